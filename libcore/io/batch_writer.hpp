@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string_view>
+
+#include "libcore/io/outputs.hpp"
+#include "libcore/runtime/worker.hpp"
+
+namespace warpseq {
+
+/// What the bytes are, which the encoder exploits.
+enum class Content { fastq, bam, other };
+
+struct Encoding {
+  static constexpr int kDefaultLevel = 4;
+
+  bool bgzf = false;
+  int level = kDefaultLevel;  ///< 1 (fastest) to 9 (smallest)
+  Content content = Content::other;
+};
+
+/// Whether the name ends in .gz, .bgz or .bam, in either case.
+bool has_bgzf_extension(std::string_view path);
+
+/// Writes the batches' bytes to one output in input order, plain or as BGZF, compressed on the batch's device.
+class BatchWriter {
+ public:
+  BatchWriter(OutputFile& file, Encoding encoding);
+
+  /// Writes bytes of the host, such as a header, while no batch is running.
+  void write_now(Span<const uint8_t> bytes);
+  /// Writes bytes of the worker's memory; at most once for each batch.
+  void write(Worker& worker, Span<const uint8_t> bytes);
+
+ private:
+  OutputFile& file_;
+  Encoding encoding_;
+  Gate gate_;
+};
+
+}  // namespace warpseq

@@ -1,0 +1,5 @@
+find_package(doctest REQUIRED)
+add_library(warpseq-unit-support STATIC support.cpp)
+target_link_libraries(warpseq-unit-support PUBLIC doctest::doctest warpseq-core)
+target_compile_definitions(warpseq-unit-support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+target_compile_options(warpseq-unit-support PRIVATE -O0)
