@@ -1,14 +1,13 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
-#include <optional>
 #include <string>
 #include <utility>
-#include <variant>
 #include <vector>
 
+#include "libcore/cli/option.hpp"
 #include "warpseq/runtime_options.hpp"
 
 namespace YAML {
@@ -16,29 +15,6 @@ class Node;
 }
 
 namespace warpseq {
-
-/// One option's declaration, from which its flag, config key, help and docs row all come.
-struct Option {
-  /// A `bool` is a flag without a value; a vector may be repeated. What the target holds beforehand is the default.
-  using Target = std::variant<bool*, int*, int64_t*, double*, std::string*, std::optional<int>*, std::optional<double>*,
-                              std::vector<std::string>*, std::function<void(const std::string&)>>;
-
-  std::string names;  ///< "-i,--in1", or "READS" for a positional argument
-  Target target;
-  std::string help;
-  std::string group;
-  std::string value_name;
-  std::string default_text;
-  std::optional<std::pair<double, double>> bounds;
-  std::vector<std::string> allowed;
-  bool is_required = false;
-
-  /// How the help calls the value: "FILE".
-  Option& value(std::string name);
-  Option& range(double lowest, double highest);
-  Option& one_of(std::vector<std::string> values);
-  Option& required();
-};
 
 /// A command's options. Each long flag is also a key of the `--config` file, with '-' and '_' alike; flags win.
 class CommandLine {
@@ -60,11 +36,12 @@ class CommandLine {
       }
     };
     Option& option = add(std::move(names), set, std::move(help));
+    std::vector<std::string> words;
     for (const auto& [word, choice] : choices) {
-      option.allowed.push_back(word);
+      words.push_back(word);
       if (choice == *target) option.default_text = word;
     }
-    return option;
+    return option.one_of(words);
   }
 
   /// Adds --device, --gpus, --threads, --batch-size and --quiet. `thread_names` may add a peer's: "-w,--thread,--threads".
@@ -79,7 +56,12 @@ class CommandLine {
   [[nodiscard]] bool given(const std::string& name) const;
 
  private:
-  void read_config(const std::string& path);
+  using Values = std::map<const Option*, std::vector<std::string>>;
+
+  /// The flags' values, or none after printing the help or the version.
+  std::optional<Values> read_flags(const std::vector<std::string>& arguments, std::string& config_path) const;
+  /// Sets the options of the config file that are not among `flags`.
+  void read_config(const std::string& path, const Values& flags);
   [[nodiscard]] std::string help_table() const;
 
   std::string name_, purpose_, examples_, group_ = "Options";
@@ -91,5 +73,8 @@ class CommandLine {
 
 /// Refuses an unknown key of a config file, naming the nearest of `known`.
 [[noreturn]] void fail_unknown_key(const std::string& key, const std::vector<std::string>& known);
+
+/// The one of `known` that is fewest edits away from `word`.
+std::string nearest_word(const std::string& word, const std::vector<std::string>& known);
 
 }  // namespace warpseq

@@ -36,19 +36,28 @@ class InputFile {
   size_t read(Span<uint8_t> bytes);
   /// The same at an offset of a regular file; any number of threads at once.
   size_t read_at(uint64_t offset, Span<uint8_t> bytes) const;
+  /// How far `read` or HTSlib's decoders have come in a regular file.
+  [[nodiscard]] uint64_t position() const;
   /// Hands the stream to HTSlib's decoders. The caller closes the result.
   htsFile* decode();
 
  private:
+  struct Closer {
+    void operator()(hFILE* stream) const;
+  };
+
   [[noreturn]] void fail_to_read() const;
 
   std::string name_;
   int descriptor_ = -1;
-  hFILE* stream_ = nullptr;
+  std::unique_ptr<hFILE, Closer> stream_;
   Compression compression_ = Compression::none;
   Format format_ = Format::text;
   std::optional<uint64_t> size_;
 };
+
+/// Throws `Exit::no_input` now for a file that is opened later.
+void require_readable(const std::string& path);
 
 /// A rough size of the files' text once inflated, without opening them; infinity if one is a pipe.
 double estimate_text_bytes(const std::vector<std::string>& paths);

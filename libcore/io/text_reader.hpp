@@ -11,6 +11,11 @@ namespace warpseq {
 
 class SerialInflater;
 
+inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+
+/// Throws `Exit::bad_input` if the `start` of the file's text marks it as UTF-16.
+void refuse_utf16(const InputFile& file, std::string_view start);
+
 /// A plain or gzipped text file, read in order on one host thread: references, proteins, profiles. A byte-order mark
 /// is skipped. Damaged or cut-off gzip data throws `Exit::bad_input`.
 class TextReader {

@@ -69,8 +69,4 @@ class Arena {
   Mark used_;
 };
 
-/// For a process that is about to exit: from now on device and pinned memory are left for the system to reclaim,
-/// which is much quicker than returning them piece by piece.
-void abandon_memory_at_exit();
-
 }  // namespace warpseq

@@ -62,6 +62,7 @@ class Runtime {
   using Workers = std::vector<std::unique_ptr<Worker>>;
 
   Workers& workers();
+  [[nodiscard]] std::string describe_choice() const;
   void run(Workers& workers, size_t most_workers, const std::function<bool(Worker&)>& batch);
   void run_items(Workers& workers, size_t count, const std::function<void(Worker&, size_t)>& item);
 
@@ -69,9 +70,10 @@ class Runtime {
   Workload workload_;
   Log log_;
   Sequencer sequencer_;
-  std::future<std::vector<gpu::Card>> starting_;
+  std::shared_future<std::vector<gpu::Card>> starting_;
   std::vector<gpu::Card> cards_;
-  std::once_flag chosen_;
+  std::mutex choosing_;
+  bool chosen_ = false;
   Workers host_workers_, gpu_workers_;
 };
 

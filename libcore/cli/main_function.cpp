@@ -1,0 +1,60 @@
+#include "libcore/cli/main_function.hpp"
+
+#include <htslib/hts_log.h>
+
+#include <csignal>
+#include <cstdio>
+#include <new>
+
+#include "libcore/io/outputs.hpp"
+#include "warpseq/error.hpp"
+#include "warpseq/runtime_options.hpp"
+
+namespace warpseq {
+namespace {
+
+void clean_up_and_die(int signal_number) {
+  remove_unfinished_outputs();
+  std::raise(signal_number);
+}
+
+void handle_signals() {
+  // A closed pipe or a file size limit then fails the write, which names the file.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  for (const int signal_number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXCPU, SIGUSR1, SIGUSR2, SIGABRT}) {
+    struct sigaction action {};
+    sigaction(signal_number, nullptr, &action);
+    if (action.sa_handler == SIG_IGN) continue;  // as under nohup
+    action.sa_handler = clean_up_and_die;
+    action.sa_flags = static_cast<int>(SA_RESETHAND);
+    sigaction(signal_number, &action, nullptr);
+  }
+}
+
+int report(const char* program, Exit code, const char* message) {
+  std::fprintf(stderr, "%s: %s\n", program, message);
+  return static_cast<int>(code);
+}
+
+}  // namespace
+
+const char* version() { return WARPSEQ_VERSION; }
+
+int run_main(const char* program, int argc, char** argv,
+             const std::function<void(const std::vector<std::string>&)>& body) {
+  handle_signals();
+  hts_set_log_level(HTS_LOG_OFF);
+  try {
+    body({argv + 1, argv + argc});
+    return 0;
+  } catch (const Error& error) {
+    return report(program, error.code(), error.what());
+  } catch (const std::bad_alloc&) {
+    return report(program, Exit::out_of_memory, "out of memory. Give the job more, or use fewer --threads.");
+  } catch (const std::exception& error) {
+    return report(program, Exit::internal, (std::string("internal error; please report it: ") + error.what()).c_str());
+  }
+}
+
+}  // namespace warpseq

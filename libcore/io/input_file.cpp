@@ -1,0 +1,89 @@
+#include "libcore/io/input_file.hpp"
+
+#include <fcntl.h>
+#include <htslib/hfile.h>
+#include <htslib/hts.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cmath>
+#include <utility>
+
+#include "libcore/cli/fail.hpp"
+
+namespace warpseq {
+
+void InputFile::Closer::operator()(hFILE* stream) const { hclose_abruptly(stream); }
+
+InputFile::InputFile(const std::string& path) : name_(path == "-" ? "standard input" : path) {
+  // Given the name, HTSlib would take one with a colon for a URL.
+  descriptor_ = path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor_ < 0) fail_to_read();
+  struct stat status {};
+  fstat(descriptor_, &status);
+  if (S_ISREG(status.st_mode) && lseek(descriptor_, 0, SEEK_CUR) == 0) size_ = status.st_size;
+  if (S_ISFIFO(status.st_mode)) fcntl(descriptor_, F_SETPIPE_SZ, 1 << 20);
+  stream_.reset(hdopen(descriptor_, "r"));
+
+  htsFormat detected{};
+  if (!stream_ || hts_detect_format(stream_.get(), &detected) != 0) fail_to_read();
+  if (detected.format == sam || detected.format == bam || detected.format == cram) {
+    format_ = Format::alignments;
+  } else if (detected.compression == gzip || detected.compression == razf_compression) {
+    compression_ = Compression::gzip;
+  } else if (detected.compression == bgzf) {
+    compression_ = Compression::bgzf;
+  } else if (detected.compression != no_compression) {
+    fail(Exit::bad_input, "{} is compressed with something other than gzip; decompress it, or pipe it in.", name_);
+  }
+}
+
+InputFile::~InputFile() = default;
+
+size_t InputFile::read(Span<uint8_t> bytes) {
+  const ssize_t count = hread(stream_.get(), bytes.data(), bytes.size());
+  if (count < 0) fail_to_read();
+  return count;
+}
+
+size_t InputFile::read_at(uint64_t offset, Span<uint8_t> bytes) const {
+  size_t done = 0;
+  while (done < bytes.size()) {
+    const ssize_t count = pread(descriptor_, &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done));
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) fail_to_read();
+    if (count > 0) done += count;
+  }
+  return done;
+}
+
+uint64_t InputFile::position() const { return std::max<off_t>(lseek(descriptor_, 0, SEEK_CUR), 0); }
+
+htsFile* InputFile::decode() {
+  htsFile* file = hts_hopen(stream_.get(), name_.c_str(), "r");
+  if (file == nullptr) fail(Exit::bad_input, "{} is damaged or cut off at its start.", name_);
+  std::ignore = stream_.release();
+  return file;
+}
+
+void InputFile::fail_to_read() const { fail(Exit::no_input, "cannot read {}: {}.", name_, system_message(errno)); }
+
+void require_readable(const std::string& path) {
+  if (path != "-" && access(path.c_str(), R_OK) != 0) fail(Exit::no_input, "cannot read {}: {}.", path, system_message(errno));
+}
+
+double estimate_text_bytes(const std::vector<std::string>& paths) {
+  constexpr double kTypicalRatio = 4.5;
+  double bytes = 0;
+  for (const std::string& path : paths) {
+    struct stat status {};
+    if ((path == "-" ? fstat(STDIN_FILENO, &status) : stat(path.c_str(), &status)) != 0) continue;
+    if (!S_ISREG(status.st_mode)) return HUGE_VAL;
+    const bool packed = path.ends_with("gz") || path.ends_with(".bam") || path.ends_with(".cram");
+    bytes += static_cast<double>(status.st_size) * (packed ? kTypicalRatio : 1);
+  }
+  return bytes;
+}
+
+}  // namespace warpseq

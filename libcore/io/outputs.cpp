@@ -1,0 +1,151 @@
+#include "libcore/io/outputs.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <filesystem>
+#include <random>
+
+#include "libcore/cli/fail.hpp"
+
+namespace warpseq {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The working paths of the open outputs, in a form that a signal handler can walk.
+std::array<std::atomic<const char*>, 16384> unfinished;
+
+void replace_unfinished(const char* from, const char* to) {
+  for (auto& slot : unfinished) {
+    const char* expected = from;
+    if (slot.compare_exchange_strong(expected, to)) return;
+  }
+}
+
+/// Where a file would be made, with every link followed, even one whose target does not exist yet.
+fs::path resolve(const std::string& name) {
+  std::error_code error;
+  fs::path path = fs::absolute(name, error);
+  for (int links = 0; links < 40 && fs::is_symlink(path, error); ++links) {
+    path = path.parent_path() / fs::read_symlink(path, error);
+  }
+  const fs::path resolved = fs::weakly_canonical(path, error);
+  return error ? path : resolved;
+}
+
+/// The descriptor that the name stands for, if the shell has opened it for us; else -1.
+int inherited_descriptor(const std::string& path) {
+  if (path == "-" || path == "/dev/stdout") return STDOUT_FILENO;
+  return path == "/dev/stderr" ? STDERR_FILENO : -1;
+}
+
+bool same_regular_file(const std::string& input, const std::string& output) {
+  struct stat one {}, other {};
+  return (input == "-" ? fstat(STDIN_FILENO, &one) : stat(input.c_str(), &one)) == 0 &&
+         (output == "-" ? fstat(STDOUT_FILENO, &other) : stat(output.c_str(), &other)) == 0 && S_ISREG(one.st_mode) &&
+         one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
+
+}  // namespace
+
+OutputFile::OutputFile(const std::string& path) : name_(path == "-" ? "standard output" : path), working_path_(path) {
+  std::error_code error;
+  if (const int inherited = inherited_descriptor(path); inherited >= 0) {
+    descriptor_ = fcntl(inherited, F_DUPFD_CLOEXEC, 0);
+  } else if ((fs::exists(path, error) && !fs::is_regular_file(path, error)) || path.ends_with('/')) {
+    descriptor_ = ::open(path.c_str(), O_WRONLY | O_CLOEXEC);
+  } else {
+    const fs::path target = resolve(path);
+    if (fs::exists(target, error) && access(target.c_str(), W_OK) != 0) fail_to_write(errno);
+    fs::create_directories(target.parent_path(), error);
+    if (error) fail_to_write(error.value());
+    final_path_ = target;
+    working_path_ = target.parent_path() /
+                    fmt::format(".{}.{:08x}.partial", target.filename().string().substr(0, 200), std::random_device()());
+    replace_unfinished(nullptr, working_path_.c_str());
+    descriptor_ = ::open(working_path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    // A file that replaces a private one stays private.
+    if (struct stat old{}; descriptor_ >= 0 && stat(target.c_str(), &old) == 0) fchmod(descriptor_, old.st_mode & 0777);
+  }
+  if (descriptor_ >= 0) return;
+  replace_unfinished(working_path_.c_str(), nullptr);
+  fail_to_write(errno);
+}
+
+OutputFile::~OutputFile() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+  if (!is_regular()) return;
+  if (!published_) unlink(working_path_.c_str());
+  replace_unfinished(working_path_.c_str(), nullptr);
+}
+
+void OutputFile::write(Span<const uint8_t> bytes) { write_at(reserve(bytes.size()), bytes); }
+void OutputFile::write(std::string_view text) { write({reinterpret_cast<const uint8_t*>(text.data()), text.size()}); }
+
+uint64_t OutputFile::reserve(size_t bytes) { return std::exchange(size_, size_ + bytes); }
+
+void OutputFile::write_at(uint64_t offset, Span<const uint8_t> bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t written = is_regular() ? pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset))
+                                         : ::write(descriptor_, bytes.data(), bytes.size());
+    if (written < 0 && errno == EINTR) continue;
+    if (written < 0) fail_to_write(errno);
+    bytes = bytes.subspan(written);
+    offset += written;
+  }
+}
+
+void OutputFile::close() {
+  write(trailer_);
+  // A network file system may report a full disk only now.
+  if (::close(std::exchange(descriptor_, -1)) != 0) fail_to_write(errno);
+}
+
+void OutputFile::publish() {
+  if (rename(working_path_.c_str(), final_path_.c_str()) != 0) fail_to_write(errno);
+  published_ = true;
+}
+
+void OutputFile::fail_to_write(int error_number) const {
+  fail(Exit::output, "cannot write {}: {}.", name_, system_message(error_number));
+}
+
+OutputFile& Outputs::open(const std::string& path) {
+  if (path.empty()) fail(Exit::usage, "an output has an empty name.");
+  for (const std::string& input : inputs_) {
+    if (same_regular_file(input, path)) fail(Exit::usage, "the output {} is also an input; give it another name.", path);
+  }
+  const std::string target = resolve(path);
+  for (const OutputFile& file : files_) {
+    if (file.final_path_ == target || (file.working_path_ == path && path != "/dev/null")) {
+      fail(Exit::usage, "two outputs are both {}; give each a name of its own.", file.name());
+    }
+  }
+  return files_.emplace_back(path);
+}
+
+void Outputs::commit() {
+  // A pipe's trailer cannot be taken back, so it waits until every file is safely written.
+  for (OutputFile& file : files_) {
+    if (file.is_regular()) file.close();
+  }
+  for (OutputFile& file : files_) {
+    if (!file.is_regular()) file.close();
+  }
+  for (OutputFile& file : files_) {
+    if (file.is_regular()) file.publish();
+  }
+}
+
+void remove_unfinished_outputs() noexcept {
+  for (const auto& slot : unfinished) {
+    if (const char* path = slot.load(); path != nullptr) unlink(path);
+  }
+}
+
+}  // namespace warpseq

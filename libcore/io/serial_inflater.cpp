@@ -1,0 +1,62 @@
+#include "libcore/io/serial_inflater.hpp"
+
+#include <isa-l/igzip_lib.h>
+
+#include <algorithm>
+
+#include "libcore/cli/fail.hpp"
+
+namespace warpseq {
+
+void fail_cut_off_gzip(const InputFile& file) {
+  fail(Exit::bad_input, "{} is cut off in the middle of its gzip data. Is the download complete?", file.name());
+}
+
+void fail_damaged_gzip(const InputFile& file) {
+  fail(Exit::bad_input, "{} holds damaged gzip data. Compare its checksum with the original's.", file.name());
+}
+
+SerialInflater::SerialInflater(InputFile& file) : file_(file) {
+  if (file.compression() == InputFile::Compression::none) return;
+  state_ = std::make_unique<inflate_state>();
+  isal_inflate_init(state_.get());
+  input_.resize(size_t{1} << 18);
+}
+
+SerialInflater::~SerialInflater() = default;
+
+bool SerialInflater::refill() {
+  if (state_->avail_in == 0) {
+    state_->next_in = input_.data();
+    state_->avail_in = file_.read(input_);
+  }
+  return state_->avail_in > 0;
+}
+
+bool SerialInflater::start_member() {
+  // Tape archives and some downloaders pad a file with zeros.
+  for (; refill() && *state_->next_in == 0; --state_->avail_in) ++state_->next_in;
+  if (state_->avail_in == 0) return false;
+  isal_inflate_reset(state_.get());
+  state_->crc_flag = ISAL_GZIP;
+  return true;
+}
+
+size_t SerialInflater::read(Span<uint8_t> text) {
+  if (!state_) return file_.read(text);
+  size_t done = 0;
+  while (done < text.size()) {
+    if (!in_member_ && !start_member()) break;
+    const bool has_input = refill();
+    state_->next_out = &text[done];
+    state_->avail_out = std::min<size_t>(text.size() - done, size_t{1} << 30);
+    if (isal_inflate(state_.get()) < 0) fail_damaged_gzip(file_);
+    const size_t inflated = state_->next_out - &text[done];
+    in_member_ = state_->block_state != ISAL_BLOCK_FINISH;
+    if (in_member_ && !has_input && inflated == 0) fail_cut_off_gzip(file_);
+    done += inflated;
+  }
+  return done;
+}
+
+}  // namespace warpseq

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "libcore/io/input_file.hpp"
+
+struct inflate_state;
+
+namespace warpseq {
+
+/// A file's text from its start, on one thread. Gzip members of any kind are inflated and checked with ISA-L.
+class SerialInflater {
+ public:
+  explicit SerialInflater(InputFile& file);
+  ~SerialInflater();
+  SerialInflater(const SerialInflater&) = delete;
+  SerialInflater& operator=(const SerialInflater&) = delete;
+
+  /// Fills `text`, unless the file ends first, and returns the number of bytes.
+  size_t read(Span<uint8_t> text);
+
+ private:
+  bool refill();
+  bool start_member();
+
+  InputFile& file_;
+  std::unique_ptr<inflate_state> state_;
+  std::vector<uint8_t> input_;
+  bool in_member_ = false;
+};
+
+[[noreturn]] void fail_cut_off_gzip(const InputFile& file);
+[[noreturn]] void fail_damaged_gzip(const InputFile& file);
+
+}  // namespace warpseq
