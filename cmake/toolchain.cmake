@@ -17,7 +17,9 @@ set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
 add_link_options(LINKER:--disable-new-dtags LINKER:--as-needed LINKER:--no-undefined)
 
 # Both back ends must round alike, so neither may fuse a multiply with an add.
-set(host_flags -Wall -Wextra -Wshadow -Werror -ffp-contract=off -fno-semantic-interposition)
+set(host_flags -Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers -ffp-contract=off
+               -fno-semantic-interposition)
+list(APPEND host_flags -Wno-restrict)  # GCC 12 sees overlaps in std::string where there are none.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   list(APPEND host_flags -march=x86-64-v2)
 endif()

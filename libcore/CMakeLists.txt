@@ -1,4 +1,4 @@
-warpseq_library(warpseq-core warpseq-kernels-base fmt::fmt yaml-cpp::yaml-cpp nlohmann_json::nlohmann_json
+warpseq_library(warpseq-core warpseq-kernels-base warpseq-kernels-fastq fmt::fmt yaml-cpp::yaml-cpp nlohmann_json::nlohmann_json
                 PkgConfig::htslib PkgConfig::libdeflate PkgConfig::isal Threads::Threads)
 target_link_libraries(warpseq-core PRIVATE $<BUILD_INTERFACE:CLI11::CLI11>)
 target_compile_features(warpseq-core PUBLIC cxx_std_20)

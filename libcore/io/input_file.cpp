@@ -47,15 +47,14 @@ size_t InputFile::read(Span<uint8_t> bytes) {
   return count;
 }
 
-size_t InputFile::read_at(uint64_t offset, Span<uint8_t> bytes) const {
+void InputFile::read_at(uint64_t offset, Span<uint8_t> bytes) const {
   size_t done = 0;
   while (done < bytes.size()) {
     const ssize_t count = pread(descriptor_, &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done));
-    if (count == 0) break;
+    if (count == 0) fail(Exit::bad_input, "{} shrank while it was being read.", name_);
     if (count < 0 && errno != EINTR) fail_to_read();
     if (count > 0) done += count;
   }
-  return done;
 }
 
 uint64_t InputFile::position() const { return std::max<off_t>(lseek(descriptor_, 0, SEEK_CUR), 0); }

@@ -34,8 +34,8 @@ class InputFile {
 
   /// Fills `bytes` with the next raw bytes, unless the input ends first, and returns their number.
   size_t read(Span<uint8_t> bytes);
-  /// The same at an offset of a regular file; any number of threads at once.
-  size_t read_at(uint64_t offset, Span<uint8_t> bytes) const;
+  /// Fills `bytes` from a range inside a regular file; any number of threads at once.
+  void read_at(uint64_t offset, Span<uint8_t> bytes) const;
   /// How far `read` or HTSlib's decoders have come in a regular file.
   [[nodiscard]] uint64_t position() const;
   /// Hands the stream to HTSlib's decoders. The caller closes the result.

@@ -1,0 +1,127 @@
+#include "libcore/io/read_reader.hpp"
+
+#include <algorithm>
+
+#include "libcore/cli/fail.hpp"
+#include "libcore/io/reading/lane.hpp"
+
+namespace warpseq {
+
+class ReadReader::State {
+ public:
+  explicit State(ReadInputs given) : inputs(std::move(given)), lanes(inputs.first.size()) {
+    if (inputs.first.empty()) fail(Exit::usage, "no file of reads was given.");
+    if (!inputs.second.empty() && (inputs.interleaved || inputs.second.size() != inputs.first.size())) {
+      fail(Exit::usage, "each file of first mates needs one file of second mates, or none if it is interleaved.");
+    }
+    std::ranges::for_each(inputs.first, require_readable);
+    std::ranges::for_each(inputs.second, require_readable);
+    if (std::ranges::count(inputs.first, "-") + std::ranges::count(inputs.second, "-") > 1) {
+      fail(Exit::usage, "standard input can serve as only one of the inputs.");
+    }
+    for (size_t index = 0; index < inputs.second.size(); ++index) {
+      if (inputs.first[index] == inputs.second[index]) {
+        fail(Exit::usage, "{} is given for both mates; the second should be its partner.", inputs.first[index]);
+      }
+    }
+    lanes[0] = std::make_unique<Lane>(inputs, 0);
+    paired = lanes[0]->paired();
+    if (const AlignmentSource* source = lanes[0]->streams()[0].alignments()) sam_header = source->header_text();
+  }
+
+  Lane& started_lane(size_t index, Runtime& runtime) {
+    if (!lanes[index]) lanes[index] = std::make_unique<Lane>(inputs, index);
+    if (lanes[index]->paired() != paired) {
+      fail(Exit::bad_input, "of {} and {}, one holds pairs and one single reads.", inputs.first[0], inputs.first[index]);
+    }
+    lanes[index]->start(runtime);
+    return *lanes[index];
+  }
+
+  /// Adds the lane's sampled reads to `sample`.
+  void add_to_sample(Worker& worker, const Lane& lane) {
+    const size_t records = lane.sampled().units * lane.records_per_unit();
+    std::vector<FileRecords> files;
+    for (const RecordStream& stream : lane.streams()) {
+      const std::string_view text = stream.queue().text(records);
+      const RecordText copy{worker.alloc<uint8_t>(text.size()), worker.alloc<uint32_t>(4 * records)};
+      std::ranges::copy(text, reinterpret_cast<char*>(copy.text.data()));
+      stream.queue().copy_line_ends(copy.line_ends);
+      files.push_back({copy, &stream.file().name(), 0});
+      if (stream.queue().is_fasta()) sample.has_qualities = false;
+    }
+    const ReadBatch batch = parse_batch(worker, files, lane.rules());
+    sample.max_length = std::max(sample.max_length, batch.max_length);
+    for (int mate = 0; mate < batch.mate_count; ++mate) sample.mates[mate] = kept[mate].append(batch.mates[mate]);
+  }
+
+  /// A copy of one mate's reads that outlives their batch.
+  struct KeptReads {
+    Reads append(const Reads& reads) {
+      const auto shift = static_cast<uint32_t>(size);
+      size += reads.text.size();
+      Buffer grown(Memory::host, size);
+      std::ranges::copy(reads.text, std::ranges::copy(text.as<uint8_t>(), grown.as<uint8_t>().begin()).out);
+      text = std::move(grown);
+      for (const ReadRecord& read : reads.records) {
+        records.push_back({read.header + shift, read.header_length, read.bases + shift, read.qualities + shift, read.length});
+      }
+      return {text.as<uint8_t>(), records};
+    }
+
+    Buffer text;
+    size_t size = 0;
+    std::vector<ReadRecord> records;
+  };
+
+  ReadInputs inputs;
+  std::vector<std::unique_ptr<Lane>> lanes;
+  bool paired = false;
+  std::optional<std::string> sam_header;
+  KeptReads kept[2];
+  ReadBatch sample;
+};
+
+ReadReader::ReadReader(ReadInputs inputs) : state_(std::make_unique<State>(std::move(inputs))) {}
+ReadReader::~ReadReader() = default;
+
+bool ReadReader::paired() const { return state_->paired; }
+const std::string* ReadReader::sam_header() const { return state_->sam_header ? &*state_->sam_header : nullptr; }
+
+const ReadBatch& ReadReader::sample(Runtime& runtime, size_t count, size_t max_bases) {
+  state_->sample.mate_count = paired() ? 2 : 1;
+  for (size_t index = 0; index < state_->lanes.size() && count > 0 && max_bases > 0; ++index) {
+    Lane& lane = state_->started_lane(index, runtime);
+    runtime.run_host_batches([&](Worker& worker) { return lane.queue_more(worker, BatchSize{}.on_cpu, count, max_bases); });
+    runtime.for_each_on_host(1, [&](Worker& worker, size_t) { state_->add_to_sample(worker, lane); });
+    count -= lane.sampled().units;
+    max_bases -= std::min(max_bases, lane.sampled().bases);
+  }
+  return state_->sample;
+}
+
+void ReadReader::for_each_batch(Runtime& runtime, BatchSize size,
+                                const std::function<void(Worker&, const ReadBatch&)>& process) {
+  // The reader holds the text up to four times over: as inflated symbols, as a chunk, and as whole records.
+  const size_t bytes = runtime.batch_bytes(size.on_cpu, size.on_gpu, size.expansion + 5);
+  const size_t lane_count = state_->lanes.size();
+  uint64_t before = 0;
+  for (size_t index = 0; index < lane_count; ++index) {
+    Lane& lane = state_->started_lane(index, runtime);
+    runtime.run_batches([&](Worker& worker) {
+      std::optional<ReadBatch> batch = lane.next(worker, bytes);
+      if (!batch || batch->size() == 0) return batch.has_value();
+      batch->lane = static_cast<int>(index);
+      batch->first_index += before;
+      process(worker, *batch);
+      const double done = lane.fraction_done();
+      runtime.log().progress(batch->first_index + batch->size(), paired() ? "pairs" : "reads",
+                             done < 0 ? done : (static_cast<double>(index) + done) / static_cast<double>(lane_count));
+      return true;
+    });
+    before += lane.taken();
+    state_->lanes[index].reset();
+  }
+}
+
+}  // namespace warpseq

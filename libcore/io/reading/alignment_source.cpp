@@ -1,0 +1,98 @@
+#include "libcore/io/reading/alignment_source.hpp"
+
+#include <htslib/bgzf.h>
+#include <htslib/cram.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "libcore/cli/fail.hpp"
+
+namespace warpseq {
+
+AlignmentSource::AlignmentSource(InputFile& file)
+    : file_(file),
+      decoder_(file.decode(), hts_close),
+      header_(sam_hdr_read(decoder_.get()), sam_hdr_destroy),
+      record_(bam_init1(), bam_destroy1) {
+  if (!header_) fail(Exit::bad_input, "{} has a damaged or cut-off header.", file.name());
+  if (hts_check_EOF(decoder_.get()) == 0) {
+    fail(Exit::bad_input, "{} is cut off: its end-of-file block is missing. Is the download complete?", file.name());
+  }
+  // Without a search path, HTSlib would ask a public server for a CRAM file's reference.
+  if (decoder_->is_cram != 0) setenv("REF_PATH", "%s", 0);
+  if (const char* text = sam_hdr_str(header_.get()); text != nullptr) header_text_ = text;
+  advance();
+  paired_ = !ended_ && (record_->core.flag & BAM_FPAIRED) != 0;
+}
+
+AlignmentSource::~AlignmentSource() { ks_free(&tag_); }
+
+void AlignmentSource::use_threads(int threads) {
+  // Threads of its own hide a pipe's missing end from HTSlib's reader.
+  if (threads > 1 && file_.size() && decoder_->format.format != sam) hts_set_threads(decoder_.get(), std::min(threads, 8));
+}
+
+void AlignmentSource::advance() {
+  int status = 0;
+  do {
+    status = sam_read1(decoder_.get(), header_.get(), record_.get());
+    ++records_;
+  } while (status >= 0 && (record_->core.flag & (BAM_FSECONDARY | BAM_FSUPPLEMENTARY)) != 0);
+  ended_ = status < 0;
+  const bool is_cram = decoder_->is_cram != 0;
+  const bool lacks_end = ended_ && !file_.size() &&
+                         (is_cram ? cram_eof(decoder_->fp.cram) == 2
+                                  : decoder_->format.compression == bgzf && decoder_->fp.bgzf->last_block_eof == 0);
+  if (status < -1 || lacks_end) {
+    fail(Exit::bad_input, "{} is damaged or cut off at record {}{}.", file_.name(), with_commas(records_),
+         is_cram ? ", or its reference is not in REF_PATH" : "");
+  }
+}
+
+void AlignmentSource::append_record(std::string& text) {
+  const bam1_t* record = record_.get();
+  const auto refuse = [&](const char* cause) {
+    fail(Exit::bad_input, "{}, record {} ({}): {}", file_.name(), with_commas(records_), excerpt(bam_get_qname(record)), cause);
+  };
+  if (expect_pairs_ && (record->core.flag & (reads_++ % 2 == 0 ? BAM_FREAD1 : BAM_FREAD2)) == 0) {
+    refuse("each first mate must be followed by its second. Group them with samtools collate.");
+  }
+
+  text.append("@").append(bam_get_qname(record));
+  const uint8_t* const tags_end = record->data + record->l_data;
+  for (const uint8_t* tag = bam_get_aux(record); tags_end - tag >= 4;) {
+    tag = sam_format_aux1(tag, tag[2], tag + 3, tags_end, ks_clear(&tag_));
+    if (tag == nullptr) refuse("a tag is damaged.");
+    text.append("\t").append(tag_.s, tag_.l);
+  }
+
+  const size_t length = record->core.l_qseq, bases = text.size() + 1, qualities = bases + length + 3;
+  text.append(2 * length + 5, '\n');
+  text[qualities - 2] = '+';
+  const bool reverse = bam_is_rev(record);
+  const char* const letters = reverse ? "NTGKCYSBAWRDMHVN" : "NACMGRSVTWYHKDBN";
+  const uint8_t* const packed = bam_get_seq(record);
+  const uint8_t* const scores = bam_get_qual(record);
+  for (size_t cycle = 0; cycle < length; ++cycle) {
+    const size_t from = reverse ? length - 1 - cycle : cycle;
+    text[bases + cycle] = letters[bam_seqi(packed, from)];
+    // A record without qualities gets Q1, as in samtools fastq.
+    text[qualities + cycle] = static_cast<char>('!' + (scores[0] == 0xff ? 1 : std::min<int>(scores[from], 93)));
+  }
+}
+
+Chunk AlignmentSource::load(Worker& worker, const Claim& claim) {
+  std::string text;
+  bool last = false;
+  worker.in_order(gate_, [&] {
+    for (; !ended_ && text.size() < claim.text_bytes; advance()) append_record(text);
+    last = ended_;
+  });
+  const Span<uint8_t> loaded = worker.alloc<uint8_t>(text.size());
+  worker.copy(loaded, {reinterpret_cast<const uint8_t*>(text.data()), text.size()});
+  worker.synchronize();
+  return {loaded, last};
+}
+
+}  // namespace warpseq

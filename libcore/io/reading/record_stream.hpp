@@ -1,0 +1,70 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <string>
+
+#include "libcore/io/reading/alignment_source.hpp"
+#include "libcore/io/reading/record_queue.hpp"
+#include "libcore/io/reading/text_source.hpp"
+
+namespace warpseq {
+
+/// Four-line records and nothing else, in a worker's memory.
+struct RecordText {
+  Span<uint8_t> text;
+  Span<uint32_t> line_ends;
+};
+
+/// One batch's chunk of a file, on its way to becoming whole records.
+struct Piece {
+  Chunk chunk;
+  Span<uint32_t> line_ends;
+  std::array<uint32_t, 4> first_line_ends{};
+  uint32_t irregular = 0;  ///< see `fastq::CheckLayout`
+
+  /// The plain four-line records of the chunk, which need not leave the worker's memory.
+  size_t body_first_line = 0, body_records = 0;
+  uint32_t body_start = 0, body_end = 0;
+  /// The records before those, from the file's queue, in the worker's staging memory.
+  RecordText head;
+};
+
+/// Cuts one file's chunks at record boundaries. Only the few records at a chunk's ends come to the host.
+/// A batch calls `load`, then `join` and `take` in order, then `assemble`.
+class RecordStream {
+ public:
+  RecordStream(const std::string& path, uint32_t max_length);
+
+  /// Chooses how the file is read. `files` is how many are read side by side.
+  void start(Runtime& runtime, int files);
+  [[nodiscard]] const InputFile& file() const { return file_; }
+  /// Null for a file of text.
+  [[nodiscard]] AlignmentSource* alignments() const { return alignments_; }
+  [[nodiscard]] const RecordQueue& queue() const { return queue_; }
+  /// Whether all of the file's text has been joined.
+  [[nodiscard]] bool ended() const { return ended_; }
+  [[nodiscard]] TextSource& source() const { return *source_; }
+
+  /// Loads the chunk and finds its lines.
+  Piece load(Worker& worker, const Claim& claim);
+  /// Joins the chunk to what came before, and returns how many whole records there are now.
+  size_t join(Worker& worker, Piece& piece);
+  /// Gives the batch the first `records` of those, and queues the rest.
+  void take(Worker& worker, Piece& piece, size_t records);
+  static RecordText assemble(Worker& worker, const Piece& piece);
+
+ private:
+  void enqueue(Worker& worker, Span<uint8_t> text, bool last);
+
+  InputFile file_;
+  std::unique_ptr<TextSource> source_;
+  AlignmentSource* alignments_ = nullptr;
+  RecordQueue queue_;
+  bool ended_ = false;
+};
+
+/// The offset after each line feed of `text`, which is aligned to 16 bytes.
+Span<uint32_t> find_line_ends(Worker& worker, Span<const uint8_t> text);
+
+}  // namespace warpseq

@@ -1,0 +1,76 @@
+#include "libcore/io/reading/text_source.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <utility>
+
+#include "libcore/io/serial_inflater.hpp"
+
+namespace warpseq {
+namespace {
+
+/// An uncompressed regular file: every batch reads its own range.
+class PlainSource final : public TextSource {
+ public:
+  PlainSource(InputFile& file, uint64_t size) : file_(file), size_(size) {}
+
+  Claim claim(size_t text_bytes) override {
+    const size_t bytes = std::min<uint64_t>(text_bytes, size_ - next_);
+    return {next_.fetch_add(bytes), bytes, text_bytes};
+  }
+  Chunk load(Worker& worker, const Claim& claim) override {
+    return {load_range(worker, file_, claim.offset, claim.file_bytes), claim.offset + claim.file_bytes == size_};
+  }
+  [[nodiscard]] uint64_t position() const override { return next_; }
+
+ private:
+  InputFile& file_;
+  uint64_t size_;
+  std::atomic<uint64_t> next_ = 0;
+};
+
+/// A pipe, or gzip with too few threads to share it out: the batches take turns.
+class SerialSource final : public TextSource {
+ public:
+  explicit SerialSource(InputFile& file) : file_(file), inflater_(file) {}
+
+  Chunk load(Worker& worker, const Claim& claim) override {
+    const Span<uint8_t> room = worker.staging<uint8_t>(claim.text_bytes);
+    size_t bytes = 0;
+    worker.in_order(gate_, [&] { bytes = inflater_.read(room); });
+    return {worker.upload(room.first(bytes)), bytes < room.size()};
+  }
+  [[nodiscard]] uint64_t position() const override { return file_.position(); }
+
+ private:
+  InputFile& file_;
+  SerialInflater inflater_;
+  Gate gate_;
+};
+
+}  // namespace
+
+Span<uint8_t> load_range(Worker& worker, const InputFile& file, uint64_t offset, size_t bytes) {
+  const Span<uint8_t> loaded = worker.alloc<uint8_t>(bytes);
+  if (!worker.on_gpu()) {
+    file.read_at(offset, loaded);
+    return loaded;
+  }
+  // A small window stays in the cache and needs little pinned memory; its copy takes a fraction of its read.
+  constexpr size_t kWindowBytes = size_t{4} << 20;
+  for (size_t done = 0; done < bytes; done += kWindowBytes) {
+    const Worker::Scratch scratch(worker);
+    const Span<uint8_t> window = worker.staging<uint8_t>(std::min(kWindowBytes, bytes - done));
+    file.read_at(offset + done, window);
+    worker.copy(loaded.subspan(done), window);
+  }
+  return loaded;
+}
+
+std::unique_ptr<TextSource> open_text_source(InputFile& file, Runtime& /*runtime*/, int /*files*/) {
+  const std::optional<uint64_t> size = file.size();
+  if (size && file.compression() == InputFile::Compression::none) return std::make_unique<PlainSource>(file, *size);
+  return std::make_unique<SerialSource>(file);
+}
+
+}  // namespace warpseq

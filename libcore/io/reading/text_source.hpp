@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "libcore/io/input_file.hpp"
+#include "libcore/runtime/runtime.hpp"
+
+namespace warpseq {
+
+/// The part of a file that one batch is to load.
+struct Claim {
+  uint64_t offset = 0;
+  size_t file_bytes = 0;
+  size_t text_bytes = 0;  ///< as asked for
+};
+
+/// The next piece of a file's text, cut anywhere.
+struct Chunk {
+  Span<uint8_t> text;  ///< in the worker's memory, aligned to 16 bytes
+  bool last = false;   ///< no text follows
+};
+
+/// A file as text, loaded by many batches at once.
+class TextSource {
+ public:
+  TextSource() = default;
+  virtual ~TextSource() = default;
+  TextSource(const TextSource&) = delete;
+  TextSource& operator=(const TextSource&) = delete;
+
+  /// Sets aside about `text_bytes` of text. Batches call it in order; it is quick.
+  virtual Claim claim(size_t text_bytes) { return {0, 0, text_bytes}; }
+  /// Batches call it side by side.
+  virtual Chunk load(Worker& worker, const Claim& claim) = 0;
+  /// How many of the file's bytes are used up.
+  [[nodiscard]] virtual uint64_t position() const = 0;
+};
+
+/// A range of a regular file, in the worker's memory.
+Span<uint8_t> load_range(Worker& worker, const InputFile& file, uint64_t offset, size_t bytes);
+
+/// The quickest source for a file of text on this runtime. `files` is how many are read side by side.
+std::unique_ptr<TextSource> open_text_source(InputFile& file, Runtime& runtime, int files);
+
+}  // namespace warpseq
