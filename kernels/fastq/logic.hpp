@@ -67,7 +67,9 @@ struct Findings {
   }
 };
 
-WARPSEQ_INLINE bool is_base(uint8_t letter) { return static_cast<uint8_t>((letter | 0x20) - 'a') < 26 || letter == '.'; }
+WARPSEQ_INLINE bool is_base(uint8_t letter) {
+  return static_cast<uint8_t>((letter | 0x20) - 'a') < 26 || letter == '.';
+}
 WARPSEQ_INLINE bool is_quality(uint8_t letter) { return letter >= '!' && letter <= '~'; }
 
 WARPSEQ_INLINE bool same_bytes(const uint8_t* one, const uint8_t* other, size_t count) {
@@ -109,7 +111,8 @@ struct ParseRecords {
     const uint32_t repeated = content(end[1] + 1, end[2]);
     if (repeated == 0) return;
     const bool whole = repeated == read.header_length || repeated == name_length({&text[header], read.header_length});
-    if (!whole || !same_bytes(&text[header], &text[end[1] + 1], repeated)) findings->report(record, Fault::repeated_name);
+    if (!whole || !same_bytes(&text[header], &text[end[1] + 1], repeated))
+      findings->report(record, Fault::repeated_name);
   }
 
   /// Checks one base and its quality, and raises the base to upper case.

@@ -12,7 +12,8 @@ namespace warpseq {
 namespace {
 
 std::string replace_all(std::string text, std::string_view from, std::string_view to) {
-  for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size()) text.replace(at, from.size(), to);
+  for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
+    text.replace(at, from.size(), to);
   return text;
 }
 
@@ -29,7 +30,8 @@ size_t edit_distance(const std::string& from, const std::string& to) {
   for (const char letter : from) {
     size_t diagonal = row[0]++;
     for (size_t column = 1; column < row.size(); ++column) {
-      const size_t best = std::min({row[column] + 1, row[column - 1] + 1, diagonal + (letter == to[column - 1] ? 0 : 1)});
+      const size_t best =
+          std::min({row[column] + 1, row[column - 1] + 1, diagonal + (letter == to[column - 1] ? 0 : 1)});
       diagonal = std::exchange(row[column], best);
     }
   }

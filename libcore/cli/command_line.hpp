@@ -44,7 +44,8 @@ class CommandLine {
     return option.one_of(words);
   }
 
-  /// Adds --device, --gpus, --threads, --batch-size and --quiet. `thread_names` may add a peer's: "-w,--thread,--threads".
+  /// Adds --device, --gpus, --threads, --batch-size and --quiet. `thread_names` may add a peer's:
+  /// "-w,--thread,--threads".
   void add_runtime(RuntimeOptions* runtime, const std::string& thread_names = "--threads");
   /// A config key with a list or map for its value. `read` runs before the flags are applied.
   void add_config_section(std::string key, std::function<void(const YAML::Node&)> read);

@@ -14,7 +14,8 @@ namespace {
 /// "--Min-Length" as "min_length".
 std::string key_of(std::string name) {
   name.erase(0, name.find_first_not_of('-'));
-  for (char& letter : name) letter = letter == '-' ? '_' : static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  for (char& letter : name)
+    letter = letter == '-' ? '_' : static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   return name;
 }
 

@@ -38,9 +38,11 @@ std::optional<CommandLine::Values> CommandLine::read_flags(const std::vector<std
   app.add_option("--config", config_path, "YAML or JSON with the long flags as keys; flags win")
       ->type_name("FILE")
       ->group("Running");
-  app.set_version_flag("--version", fmt::format("{} {}", name_.substr(0, name_.find(' ')), version()), "Print the version")
+  app.set_version_flag("--version", fmt::format("{} {}", name_.substr(0, name_.find(' ')), version()),
+                       "Print the version")
       ->group("Running");
-  app.set_help_flag(app.get_option_no_throw("-h") == nullptr ? "-h,--help" : "--help", "Print this help")->group("Running");
+  app.set_help_flag(app.get_option_no_throw("-h") == nullptr ? "-h,--help" : "--help", "Print this help")
+      ->group("Running");
 
   try {
     app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
@@ -52,7 +54,8 @@ std::optional<CommandLine::Values> CommandLine::read_flags(const std::vector<std
   }
   for (const std::string& extra : app.remaining()) {
     if (extra == "--") continue;
-    if (extra.size() < 2 || extra[0] != '-') fail(Exit::usage, "'{}' is one argument too many; see {} --help.", excerpt(extra), name_);
+    if (extra.size() < 2 || extra[0] != '-')
+      fail(Exit::usage, "'{}' is one argument too many; see {} --help.", excerpt(extra), name_);
     const std::string name = extra.substr(0, extra.find('='));
     if (name[1] != '-') fail(Exit::usage, "there is no option {}; see {} --help.", excerpt(name), name_);
     fail(Exit::usage, "there is no option {}. Did you mean {}?", excerpt(name), nearest_word(name, known));

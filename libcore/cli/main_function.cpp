@@ -23,7 +23,7 @@ void handle_signals() {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   for (const int signal_number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXCPU, SIGUSR1, SIGUSR2, SIGABRT}) {
-    struct sigaction action {};
+    struct sigaction action{};
     sigaction(signal_number, nullptr, &action);
     if (action.sa_handler == SIG_IGN) continue;  // as under nohup
     action.sa_handler = clean_up_and_die;

@@ -36,10 +36,12 @@ Number parse_number(const Option& option, const std::string& name, const std::st
   const auto [stop, status] = std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), end, number);
   const auto value = static_cast<double>(number);
   if (status != std::errc() || stop != end || !std::isfinite(value)) {
-    fail(Exit::usage, "{} takes a {}number, not '{}'.", name, std::is_integral_v<Number> ? "whole " : "", excerpt(text));
+    fail(Exit::usage, "{} takes a {}number, not '{}'.", name, std::is_integral_v<Number> ? "whole " : "",
+         excerpt(text));
   }
   if (option.bounds && (value < option.bounds->first || value > option.bounds->second)) {
-    fail(Exit::usage, "{} must lie between {} and {}, not {}.", name, option.bounds->first, option.bounds->second, text);
+    fail(Exit::usage, "{} must lie between {} and {}, not {}.", name, option.bounds->first, option.bounds->second,
+         text);
   }
   return number;
 }
@@ -86,19 +88,21 @@ void Option::set(const std::string& name, std::vector<std::string> values) const
   for (std::string& text : values) {
     if (allowed.empty()) break;
     const auto match = std::ranges::find(allowed, lower_case(text), lower_case);
-    if (match == allowed.end()) fail(Exit::usage, "{} takes {}, not '{}'.", name, fmt::join(allowed, ", "), excerpt(text));
+    if (match == allowed.end())
+      fail(Exit::usage, "{} takes {}, not '{}'.", name, fmt::join(allowed, ", "), excerpt(text));
     text = *match;
   }
   if (!takes_many() && values.size() != 1) fail(Exit::usage, "{} takes one value, but got {}.", name, values.size());
-  std::visit(Overloaded{
-                 [&](bool* on) { *on = parse_switch(name, values[0]); },
-                 [&](std::string* text) { *text = values[0]; },
-                 [&]<class Number>(Number* number) { *number = parse_number<Number>(*this, name, values[0]); },
-                 [&]<class Number>(std::optional<Number>* number) { *number = parse_number<Number>(*this, name, values[0]); },
-                 [&](std::vector<std::string>* texts) { *texts = values; },
-                 [&](const Setter& setter) { setter(values[0]); },
-             },
-             target);
+  std::visit(
+      Overloaded{
+          [&](bool* on) { *on = parse_switch(name, values[0]); },
+          [&](std::string* text) { *text = values[0]; },
+          [&]<class Number>(Number* number) { *number = parse_number<Number>(*this, name, values[0]); },
+          [&]<class Number>(std::optional<Number>* number) { *number = parse_number<Number>(*this, name, values[0]); },
+          [&](std::vector<std::string>* texts) { *texts = values; },
+          [&](const Setter& setter) { setter(values[0]); },
+      },
+      target);
 }
 
 }  // namespace warpseq

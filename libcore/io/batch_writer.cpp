@@ -17,7 +17,8 @@ std::vector<uint8_t> compress(Span<const uint8_t> bytes, int level) {
     const size_t used = blocks.size();
     size_t size = BGZF_MAX_BLOCK_SIZE;
     blocks.resize(used + size);
-    if (bgzf_compress(&blocks[used], &size, &bytes[start], std::min<size_t>(BGZF_BLOCK_SIZE, bytes.size() - start), level) != 0) {
+    if (bgzf_compress(&blocks[used], &size, &bytes[start], std::min<size_t>(BGZF_BLOCK_SIZE, bytes.size() - start),
+                      level) != 0) {
       fail(Exit::internal, "a block could not be compressed.");
     }
     blocks.resize(used + size);

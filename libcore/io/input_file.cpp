@@ -20,7 +20,7 @@ InputFile::InputFile(const std::string& path) : name_(path == "-" ? "standard in
   // Given the name, HTSlib would take one with a colon for a URL.
   descriptor_ = path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor_ < 0) fail_to_read();
-  struct stat status {};
+  struct stat status{};
   fstat(descriptor_, &status);
   if (S_ISREG(status.st_mode) && lseek(descriptor_, 0, SEEK_CUR) == 0) size_ = status.st_size;
   if (S_ISFIFO(status.st_mode)) fcntl(descriptor_, F_SETPIPE_SZ, 1 << 20);
@@ -69,14 +69,15 @@ htsFile* InputFile::decode() {
 void InputFile::fail_to_read() const { fail(Exit::no_input, "cannot read {}: {}.", name_, system_message(errno)); }
 
 void require_readable(const std::string& path) {
-  if (path != "-" && access(path.c_str(), R_OK) != 0) fail(Exit::no_input, "cannot read {}: {}.", path, system_message(errno));
+  if (path != "-" && access(path.c_str(), R_OK) != 0)
+    fail(Exit::no_input, "cannot read {}: {}.", path, system_message(errno));
 }
 
 double estimate_text_bytes(const std::vector<std::string>& paths) {
   constexpr double kTypicalRatio = 4.5;
   double bytes = 0;
   for (const std::string& path : paths) {
-    struct stat status {};
+    struct stat status{};
     if ((path == "-" ? fstat(STDIN_FILENO, &status) : stat(path.c_str(), &status)) != 0) continue;
     if (!S_ISREG(status.st_mode)) return HUGE_VAL;
     const bool packed = path.ends_with("gz") || path.ends_with(".bam") || path.ends_with(".cram");

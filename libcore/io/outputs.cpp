@@ -45,7 +45,7 @@ int inherited_descriptor(const std::string& path) {
 }
 
 bool same_regular_file(const std::string& input, const std::string& output) {
-  struct stat one {}, other {};
+  struct stat one{}, other{};
   return (input == "-" ? fstat(STDIN_FILENO, &one) : stat(input.c_str(), &one)) == 0 &&
          (output == "-" ? fstat(STDOUT_FILENO, &other) : stat(output.c_str(), &other)) == 0 && S_ISREG(one.st_mode) &&
          one.st_dev == other.st_dev && one.st_ino == other.st_ino;
@@ -65,8 +65,8 @@ OutputFile::OutputFile(const std::string& path) : name_(path == "-" ? "standard 
     fs::create_directories(target.parent_path(), error);
     if (error) fail_to_write(error.value());
     final_path_ = target;
-    working_path_ = target.parent_path() /
-                    fmt::format(".{}.{:08x}.partial", target.filename().string().substr(0, 200), std::random_device()());
+    working_path_ = target.parent_path() / fmt::format(".{}.{:08x}.partial", target.filename().string().substr(0, 200),
+                                                       std::random_device()());
     replace_unfinished(nullptr, working_path_.c_str());
     descriptor_ = ::open(working_path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     // A file that replaces a private one stays private.
@@ -118,7 +118,8 @@ void OutputFile::fail_to_write(int error_number) const {
 OutputFile& Outputs::open(const std::string& path) {
   if (path.empty()) fail(Exit::usage, "an output has an empty name.");
   for (const std::string& input : inputs_) {
-    if (same_regular_file(input, path)) fail(Exit::usage, "the output {} is also an input; give it another name.", path);
+    if (same_regular_file(input, path))
+      fail(Exit::usage, "the output {} is also an input; give it another name.", path);
   }
   const std::string target = resolve(path);
   for (const OutputFile& file : files_) {

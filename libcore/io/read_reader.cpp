@@ -32,7 +32,8 @@ class ReadReader::State {
   Lane& started_lane(size_t index, Runtime& runtime) {
     if (!lanes[index]) lanes[index] = std::make_unique<Lane>(inputs, index);
     if (lanes[index]->paired() != paired) {
-      fail(Exit::bad_input, "of {} and {}, one holds pairs and one single reads.", inputs.first[0], inputs.first[index]);
+      fail(Exit::bad_input, "of {} and {}, one holds pairs and one single reads.", inputs.first[0],
+           inputs.first[index]);
     }
     lanes[index]->start(runtime);
     return *lanes[index];
@@ -64,7 +65,8 @@ class ReadReader::State {
       std::ranges::copy(reads.text, std::ranges::copy(text.as<uint8_t>(), grown.as<uint8_t>().begin()).out);
       text = std::move(grown);
       for (const ReadRecord& read : reads.records) {
-        records.push_back({read.header + shift, read.header_length, read.bases + shift, read.qualities + shift, read.length});
+        records.push_back(
+            {read.header + shift, read.header_length, read.bases + shift, read.qualities + shift, read.length});
       }
       return {text.as<uint8_t>(), records};
     }
@@ -92,7 +94,8 @@ const ReadBatch& ReadReader::sample(Runtime& runtime, size_t count, size_t max_b
   state_->sample.mate_count = paired() ? 2 : 1;
   for (size_t index = 0; index < state_->lanes.size() && count > 0 && max_bases > 0; ++index) {
     Lane& lane = state_->started_lane(index, runtime);
-    runtime.run_host_batches([&](Worker& worker) { return lane.queue_more(worker, BatchSize{}.on_cpu, count, max_bases); });
+    runtime.run_host_batches(
+        [&](Worker& worker) { return lane.queue_more(worker, BatchSize{}.on_cpu, count, max_bases); });
     runtime.for_each_on_host(1, [&](Worker& worker, size_t) { state_->add_to_sample(worker, lane); });
     count -= lane.sampled().units;
     max_bases -= std::min(max_bases, lane.sampled().bases);

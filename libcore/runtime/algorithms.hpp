@@ -27,8 +27,9 @@ template <class Key>
 void sort_by_key(Worker& worker, Span<Key> keys, Span<uint32_t> values, int key_bits = 8 * sizeof(Key)) {
   if (keys.size() < 2 || key_bits == 0) return;
   const Worker::Scratch scratch(worker);
-  run_with_scratch(worker, SortByKey<Key>{keys, values, key_bits, worker.alloc<Key>(keys.size()),
-                                          worker.alloc<uint32_t>(keys.size()), {}});
+  run_with_scratch(
+      worker,
+      SortByKey<Key>{keys, values, key_bits, worker.alloc<Key>(keys.size()), worker.alloc<uint32_t>(keys.size()), {}});
 }
 
 }  // namespace warpseq

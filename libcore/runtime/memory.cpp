@@ -128,7 +128,8 @@ std::byte* Arena::allocate(size_t bytes) {
   const size_t smallest = memory_ == Memory::device ? 16 * kHugePage : kHugePage;
   const size_t growth = std::min(bytes / 4, size_t{128} << 20);
   slabs_[slab] = Buffer();
-  slabs_[slab] = Buffer(memory_, round_up(std::max(bytes + growth + 2 * kAlignment, smallest), kHugePage) - 2 * kAlignment);
+  slabs_[slab] =
+      Buffer(memory_, round_up(std::max(bytes + growth + 2 * kAlignment, smallest), kHugePage) - 2 * kAlignment);
   used_[slab] = bytes;
   return slabs_[slab].data();
 }

@@ -30,7 +30,8 @@ AlignmentSource::~AlignmentSource() { ks_free(&tag_); }
 
 void AlignmentSource::use_threads(int threads) {
   // Threads of its own hide a pipe's missing end from HTSlib's reader.
-  if (threads > 1 && file_.size() && decoder_->format.format != sam) hts_set_threads(decoder_.get(), std::min(threads, 8));
+  if (threads > 1 && file_.size() && decoder_->format.format != sam)
+    hts_set_threads(decoder_.get(), std::min(threads, 8));
 }
 
 void AlignmentSource::advance() {
@@ -53,7 +54,8 @@ void AlignmentSource::advance() {
 void AlignmentSource::append_record(std::string& text) {
   const bam1_t* record = record_.get();
   const auto refuse = [&](const char* cause) {
-    fail(Exit::bad_input, "{}, record {} ({}): {}", file_.name(), with_commas(records_), excerpt(bam_get_qname(record)), cause);
+    fail(Exit::bad_input, "{}, record {} ({}): {}", file_.name(), with_commas(records_), excerpt(bam_get_qname(record)),
+         cause);
   };
   if (expect_pairs_ && (record->core.flag & (reads_++ % 2 == 0 ? BAM_FREAD1 : BAM_FREAD2)) == 0) {
     refuse("each first mate must be followed by its second. Group them with samtools collate.");

@@ -57,7 +57,8 @@ std::vector<Lane::Load> Lane::load(Worker& worker, size_t bytes, bool keeping) {
       flow.requested_bytes += request;
     }
   });
-  for (size_t file = 0; file < streams_.size(); ++file) loads[file].piece = streams_[file].load(worker, loads[file].claim);
+  for (size_t file = 0; file < streams_.size(); ++file)
+    loads[file].piece = streams_[file].load(worker, loads[file].claim);
   return loads;
 }
 
@@ -140,7 +141,8 @@ bool Lane::queue_more(Worker& worker, size_t bytes, size_t units, size_t bases) 
   worker.in_order(join_gate_, [&] {
     join(worker, loads);
     take(worker, loads, 0);
-    const size_t queued = std::min(streams_.front().queue().size(), streams_.back().queue().size()) / records_per_unit();
+    const size_t queued =
+        std::min(streams_.front().queue().size(), streams_.back().queue().size()) / records_per_unit();
     for (; sampled_.units < std::min(queued, units) && sampled_.bases < bases; ++sampled_.units) {
       for (const RecordStream& stream : streams_) {
         for (size_t mate = 0; mate < records_per_unit(); ++mate) {

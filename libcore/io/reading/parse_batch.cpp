@@ -58,8 +58,9 @@ std::string first_bad(const std::string& letters, bool (*is_good)(uint8_t), cons
   const std::string mate = excerpt(second.substr(0, second.find_first_of(" \t")));
   const bool interleaved = files.size() == 1;
   fail_at_record(*files[0].file, files[0].first_record + (interleaved ? 2 * pair : pair), first,
-                 interleaved ? fmt::format("the next read, {}, is not its mate. Is the file interleaved?", mate)
-                             : fmt::format("its mate in {} is {}. Are the files a pair, in one order?", *files[1].file, mate));
+                 interleaved
+                     ? fmt::format("the next read, {}, is not its mate. Is the file interleaved?", mate)
+                     : fmt::format("its mate in {} is {}. Are the files a pair, in one order?", *files[1].file, mate));
 }
 
 }  // namespace
@@ -88,7 +89,8 @@ ReadBatch parse_batch(Worker& worker, Span<const FileRecords> files, const Parse
 
   const Span<Findings> found = worker.download(findings);
   for (size_t file = 0; file < files.size(); ++file) {
-    if (found[file].first_fault != Findings::kNoFault) fail_record(worker, jobs[file], files[file], found[file].first_fault);
+    if (found[file].first_fault != Findings::kNoFault)
+      fail_record(worker, jobs[file], files[file], found[file].first_fault);
     batch.max_length = std::max(batch.max_length, found[file].max_length);
   }
   if (found.back().first_fault != Findings::kNoFault) fail_mates(worker, batch, files, found.back().first_fault >> 8);

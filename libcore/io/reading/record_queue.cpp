@@ -32,7 +32,8 @@ class RecordQueue::Lines {
 
 void fail_at_record(const std::string& file, uint64_t record, std::string_view header, const std::string& cause) {
   const std::string name = excerpt(header.substr(0, header.find_first_of(" \t\r")));
-  fail(Exit::bad_input, "{}, record {}{}: {}", file, with_commas(record + 1), name.empty() ? "" : " (" + name + ")", cause);
+  fail(Exit::bad_input, "{}, record {}{}: {}", file, with_commas(record + 1), name.empty() ? "" : " (" + name + ")",
+       cause);
 }
 
 std::string too_long_cause(uint32_t max_length) {
@@ -84,11 +85,13 @@ bool RecordQueue::parse_record(Lines& lines) {
   }
   if (kind_ == 0) kind_ = start[0];
   if (start[0] != kind_) {
-    refuse("", fmt::format("a record starts with '@', but this line is '{}'.", excerpt(start.substr(0, start.find('\n')))));
+    refuse("",
+           fmt::format("a record starts with '@', but this line is '{}'.", excerpt(start.substr(0, start.find('\n')))));
   }
   const std::optional<std::string_view> header = lines.next();
   if (!header) return false;
-  if (header->find('\r') != std::string_view::npos) refuse(*header, "its lines end in a bare CR; save the file with LF or CRLF.");
+  if (header->find('\r') != std::string_view::npos)
+    refuse(*header, "its lines end in a bare CR; save the file with LF or CRLF.");
   text_.append("@").append(lines.whole().substr(1));
   end_line();
   if (!(is_fasta() ? parse_fasta_body(lines, *header) : parse_fastq_body(lines, *header))) return false;
@@ -170,7 +173,8 @@ std::string_view RecordQueue::text(size_t records) const {
 }
 
 void RecordQueue::copy_line_ends(Span<uint32_t> to) const {
-  for (size_t line = 0; line < to.size(); ++line) to[line] = static_cast<uint32_t>(line_ends_[first_line_ + line] - start());
+  for (size_t line = 0; line < to.size(); ++line)
+    to[line] = static_cast<uint32_t>(line_ends_[first_line_ + line] - start());
 }
 
 size_t RecordQueue::read_length(size_t record) const {
