@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.26)
 project(warpseq VERSION 0.1.0 DESCRIPTION "GPU stages for sequencing pipelines" LANGUAGES CXX)
 
 option(WARPSEQ_CUDA "Build the GPU back end" ON)
+option(WARPSEQ_EMULATE_GPU "Run the GPU back end on the CPU, for debugging" OFF)
 option(WARPSEQ_TESTS "Build the unit tests" ON)
 
 include(cmake/toolchain.cmake)
@@ -17,4 +18,6 @@ if(WARPSEQ_TESTS)
   warpseq_add_folders(tests/unit)
 endif()
 
-include(cmake/install.cmake)
+if(NOT WARPSEQ_EMULATE_GPU)
+  include(cmake/install.cmake)
+endif()

@@ -1,0 +1,7 @@
+if(WARPSEQ_EMULATE_GPU)
+  add_executable(warpseq-test-emulator)
+  file(GLOB sources CONFIGURE_DEPENDS *.cu)
+  warpseq_emulate_sources(warpseq-test-emulator ${sources})
+  target_link_libraries(warpseq-test-emulator PRIVATE warpseq-unit-support)
+  add_test(NAME emulator COMMAND warpseq-test-emulator)
+endif()
