@@ -17,6 +17,7 @@
 #include <cstdlib>
 #include <vector>
 
+#include "tests/emulator/device/indices.hpp"
 #include "tests/emulator/grid.hpp"
 #include "tests/emulator/memory.hpp"
 

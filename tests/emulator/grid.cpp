@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "tests/emulator/checks.hpp"
+#include "tests/emulator/device/indices.hpp"
 #include "tests/emulator/fiber.hpp"
 #include "tests/emulator/memory.hpp"
 

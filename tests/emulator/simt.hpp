@@ -1,15 +1,10 @@
-// What compiled kernels ask of the emulator: their place in the grid, barriers, and warp collectives.
+// What compiled kernels ask of the emulator: launches, barriers and warp collectives.
 #pragma once
 
 #include <cuda_runtime.h>
 
 #include <cstddef>
 #include <cstdint>
-
-extern constinit thread_local uint3 threadIdx;
-extern constinit thread_local uint3 blockIdx;
-extern constinit thread_local dim3 blockDim;
-extern constinit thread_local dim3 gridDim;
 
 namespace warpseq::emulator {
 

@@ -81,3 +81,6 @@ inline float __uint_as_float(unsigned x) { return std::bit_cast<float>(x); }
 inline long long __double_as_longlong(double x) { return std::bit_cast<long long>(x); }
 inline double __longlong_as_double(long long x) { return std::bit_cast<double>(x); }
 inline float __saturatef(float x) { return fminf(fmaxf(x, 0), 1); }
+
+/// A GPU's quotient may be off by two units in the last place.
+inline float __fdividef(float a, float b) { return a / b; }

@@ -8,6 +8,7 @@
 
 #include "tests/emulator/device/atomics.hpp"
 #include "tests/emulator/device/floats.hpp"
+#include "tests/emulator/device/indices.hpp"
 #include "tests/emulator/device/integers.hpp"
 #include "tests/emulator/device/packed.hpp"
 #include "tests/emulator/device/warp.hpp"

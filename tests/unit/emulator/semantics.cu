@@ -78,30 +78,32 @@ TEST_CASE("several streams run at once, each with its own shared memory") {
   for (size_t item = 0; item < sums.size(); ++item) CHECK(sums[item] == std::vector<int64_t>(50 * 256, 256 * item));
 }
 
+#define CHECK_IN_KERNEL(condition) CHECK(run_threads({1, 1}, [=](int) { return condition; })[0] == 1)
+
 TEST_CASE("integer intrinsics") {
-  CHECK(__clz(0) == 32);
-  CHECK(__brev(0x00000013) == 0xc8000000);
-  CHECK(__fns(0b101100, 0, 2) == 3);
-  CHECK(__byte_perm(0x33221100, 0x77665544, 0x0f52) == 0x00775522);
-  CHECK(__funnelshift_l(0x80000000, 1, 33) == 3);
-  CHECK(__funnelshift_rc(1, 2, 33) == 2);
-  CHECK(__dp4a(0x01ff, 0x0203, 10) == 9);
-  CHECK(__dp4a(0x01ffU, 0x0203U, 10U) == 777);
-  CHECK(__vaddus4(0xf0f00102, 0x200f0101) == 0xffff0203);
-  CHECK(__vsubss2(0x80000005, 0x00010007) == 0x8000fffe);
-  CHECK(__vcmpgts4(0x80017f00, 0) == 0x00ffff00);
-  CHECK(__viaddmax_s16x2(0x7fff0001, 0x00010002, 0xffff0002) == 0xffff0003);
-  CHECK(__vimax3_s16x2_relu(0xfff00001, 0xfff10009, 0xfff20003) == 0x00000009);
+  CHECK_IN_KERNEL(__clz(0) == 32);
+  CHECK_IN_KERNEL(__brev(0x00000013) == 0xc8000000);
+  CHECK_IN_KERNEL(__fns(0b101100, 0, 2) == 3);
+  CHECK_IN_KERNEL(__byte_perm(0x33221100, 0x77665544, 0x0f52) == 0x00775522);
+  CHECK_IN_KERNEL(__funnelshift_l(0x80000000, 1, 33) == 3);
+  CHECK_IN_KERNEL(__funnelshift_rc(1, 2, 33) == 2);
+  CHECK_IN_KERNEL(__dp4a(0x01ff, 0x0203, 10) == 9);
+  CHECK_IN_KERNEL(__dp4a(0x01ffU, 0x0203U, 10U) == 777);
+  CHECK_IN_KERNEL(__vaddus4(0xf0f00102, 0x200f0101) == 0xffff0203);
+  CHECK_IN_KERNEL(__vsubss2(0x80000005, 0x00010007) == 0x8000fffe);
+  CHECK_IN_KERNEL(__vcmpgts4(0x80017f00, 0) == 0x00ffff00);
+  CHECK_IN_KERNEL(__viaddmax_s16x2(0x7fff0001, 0x00010002, 0xffff0002) == 0xffff0003);
+  CHECK_IN_KERNEL(__vimax3_s16x2_relu(0xfff00001, 0xfff10009, 0xfff20003) == 0x00000009);
 }
 
 TEST_CASE("float intrinsics round as they are named") {
-  CHECK(__fadd_rd(1, 0x1p-30F) == 1);
-  CHECK(__fadd_ru(1, 0x1p-30F) == 1 + 0x1p-23F);
-  CHECK(__float2int_rn(2.5F) == 2);
-  CHECK(__float2int_rz(1e20F) == INT32_MAX);
-  const half2 sum = __hfma2_relu(__floats2half2_rn(2048, -3), __float2half2_rn(1), __floats2half2_rn(3, 1));
-  CHECK(__low2float(sum) == 2052);
-  CHECK(__high2float(sum) == 0);
+  CHECK_IN_KERNEL(__fadd_rd(1, 0x1p-30F) == 1);
+  CHECK_IN_KERNEL(__fadd_ru(1, 0x1p-30F) == 1 + 0x1p-23F);
+  CHECK_IN_KERNEL(__float2int_rn(2.5F) == 2);
+  CHECK_IN_KERNEL(__float2int_rz(1e20F) == INT32_MAX);
+  const half2 a = __floats2half2_rn(2048, -3), one = __float2half2_rn(1), c = __floats2half2_rn(3, 1);
+  CHECK_IN_KERNEL(__low2float(__hfma2_relu(a, one, c)) == 2052);
+  CHECK_IN_KERNEL(__high2float(__hfma2_relu(a, one, c)) == 0);
 }
 
 }  // namespace
