@@ -1,29 +1,63 @@
 #include "libcore/io/batch_writer.hpp"
 
-#include <htslib/bgzf.h>
+#include <libdeflate.h>
 #include <strings.h>
 
 #include <algorithm>
+#include <array>
+#include <cstring>
+#include <memory>
 #include <vector>
 
-#include "libcore/cli/fail.hpp"
+#include "kernels/deflate/deflate.hpp"
 
 namespace warpseq {
 namespace {
 
-std::vector<uint8_t> compress(Span<const uint8_t> bytes, int level) {
-  std::vector<uint8_t> blocks;
-  for (size_t start = 0; start < bytes.size(); start += BGZF_BLOCK_SIZE) {
-    const size_t used = blocks.size();
-    size_t size = BGZF_MAX_BLOCK_SIZE;
-    blocks.resize(used + size);
-    if (bgzf_compress(&blocks[used], &size, &bytes[start], std::min<size_t>(BGZF_BLOCK_SIZE, bytes.size() - start),
-                      level) != 0) {
-      fail(Exit::internal, "a block could not be compressed.");
-    }
-    blocks.resize(used + size);
+static_assert(Encoding::kDefaultLevel == deflate::kBestLevel);
+
+deflate::Compress make_job(Span<const uint8_t> bytes, Encoding encoding, Span<std::byte> scratch, Span<uint8_t> output,
+                           uint64_t* output_size) {
+  const int level = std::min(encoding.level, deflate::kBestLevel);
+  return {bytes, level, encoding.content == Content::fastq, scratch, output, output_size};
+}
+
+/// Replaces each of the `blocks` of `bytes` that libdeflate can make smaller, and returns them packed again.
+Span<uint8_t> shrink_blocks(Span<const uint8_t> bytes, int level, Span<uint8_t> blocks) {
+  constexpr std::array kLibraryLevels = {6, 7, 9, 10, 12};
+  const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> compressor(
+      libdeflate_alloc_compressor(kLibraryLevels.at(level - deflate::kBestLevel - 1)), libdeflate_free_compressor);
+  if (!compressor) throw std::bad_alloc();
+  std::vector<uint8_t> trial(deflate::kBlockBytes + deflate::kStoredHeaderBytes);
+
+  uint8_t* to = blocks.data();
+  for (size_t index = 0, from = 0; from < blocks.size(); ++index) {
+    const Span<const uint8_t> input = deflate::block_input(bytes, index);
+    Span<const uint8_t> payload =
+        blocks.subspan(from + deflate::kHeaderBytes, deflate::framed_bytes(&blocks[from]) - deflate::kFrameBytes);
+    from += payload.size() + deflate::kFrameBytes;
+    uint32_t crc = 0;
+    std::memcpy(&crc, payload.data() + payload.size(), sizeof(crc));
+    const size_t smaller =
+        libdeflate_deflate_compress(compressor.get(), input.data(), input.size(), trial.data(), payload.size());
+    if (smaller != 0) payload = {trial.data(), smaller};
+    std::memmove(to + deflate::kHeaderBytes, payload.data(), payload.size());
+    deflate::write_frame(to, payload.size(), crc, input.size());
+    to += payload.size() + deflate::kFrameBytes;
   }
-  return blocks;
+  return {blocks.data(), to};
+}
+
+/// The BGZF blocks of bytes in the worker's memory, on the host.
+Span<const uint8_t> compress(Worker& worker, Span<const uint8_t> bytes, Encoding encoding) {
+  if (bytes.empty()) return {};
+  const deflate::Compress job =
+      make_job(bytes, encoding, worker.alloc<std::byte>(deflate::scratch_bytes(worker.stream(), bytes.size())),
+               worker.alloc<uint8_t>(deflate::output_bytes(bytes.size())), worker.alloc<uint64_t>(1).data());
+  worker.run(job);
+  const Span<uint8_t> blocks = worker.download(job.output.first(worker.fetch(job.output_size)));
+  if (encoding.level <= deflate::kBestLevel) return blocks;
+  return shrink_blocks(worker.download(bytes), encoding.level, blocks);
 }
 
 }  // namespace
@@ -35,19 +69,38 @@ bool has_bgzf_extension(std::string_view path) {
 }
 
 BatchWriter::BatchWriter(OutputFile& file, Encoding encoding) : file_(file), encoding_(encoding) {
-  if (encoding.bgzf) file.set_trailer({"\x1f\x8b\x08\x04\0\0\0\0\0\xff\x06\0BC\x02\0\x1b\0\x03\0\0\0\0\0\0\0\0\0", 28});
+  if (!encoding.bgzf) return;
+  // The end-of-file block holds the empty deflate stream: a last block of the fixed code, ended at once.
+  std::array<uint8_t, deflate::kFrameBytes + 2> end_of_file = {};
+  end_of_file[deflate::kHeaderBytes] = 3;
+  deflate::write_frame(end_of_file.data(), 2, 0, 0);
+  file.set_trailer({end_of_file.begin(), end_of_file.end()});
 }
 
 void BatchWriter::write_now(Span<const uint8_t> bytes) {
   if (!encoding_.bgzf) return file_.write(bytes);
-  file_.write(compress(bytes, encoding_.level));
+  const Buffer scratch(Memory::host, deflate::cpu_scratch_bytes());
+  const Buffer output(Memory::host, deflate::output_bytes(bytes.size()));
+  uint64_t size = 0;
+  deflate::run_cpu(make_job(bytes, encoding_, scratch.as<std::byte>(), output.as<uint8_t>(), &size));
+  const Span<uint8_t> blocks = output.as<uint8_t>().first(size);
+  file_.write(encoding_.level <= deflate::kBestLevel ? blocks : shrink_blocks(bytes, encoding_.level, blocks));
 }
 
-void BatchWriter::write(Worker& worker, Span<const uint8_t> bytes) {
-  bytes = worker.download(bytes);
-  std::vector<uint8_t> blocks;
-  if (encoding_.bgzf) bytes = blocks = compress(bytes, encoding_.level);
-  worker.in_order(gate_, [&] { file_.write(bytes); });
+void BatchWriter::write(Worker& worker, Span<const uint8_t> bytes, const Observer& placed) {
+  const Worker::Scratch scratch(worker);
+  bytes = encoding_.bgzf ? compress(worker, bytes, encoding_) : worker.download(bytes);
+  // In a regular file only the place is settled in order, so a slow write holds up no later batch.
+  uint64_t offset = 0;
+  worker.in_order(gate_, [&] {
+    if (placed) placed(file_.size(), bytes);
+    if (file_.is_regular()) {
+      offset = file_.reserve(bytes.size());
+    } else {
+      file_.write(bytes);
+    }
+  });
+  if (file_.is_regular()) file_.write_at(offset, bytes);
 }
 
 }  // namespace warpseq

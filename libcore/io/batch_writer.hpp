@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string_view>
 
 #include "libcore/io/outputs.hpp"
@@ -14,7 +15,8 @@ struct Encoding {
   static constexpr int kDefaultLevel = 4;
 
   bool bgzf = false;
-  int level = kDefaultLevel;  ///< 1 (fastest) to 9 (smallest)
+  /// From 1 (fastest) to 9 (smallest). Above the default, libdeflate tries each block too, on the worker's thread.
+  int level = kDefaultLevel;
   Content content = Content::other;
 };
 
@@ -24,12 +26,15 @@ bool has_bgzf_extension(std::string_view path);
 /// Writes the batches' bytes to one output in input order, plain or as BGZF, compressed on the batch's device.
 class BatchWriter {
  public:
+  /// Sees, in order, where in the file a batch's bytes go, and those bytes as they are written.
+  using Observer = std::function<void(uint64_t file_offset, Span<const uint8_t> written)>;
+
   BatchWriter(OutputFile& file, Encoding encoding);
 
   /// Writes bytes of the host, such as a header, while no batch is running.
   void write_now(Span<const uint8_t> bytes);
-  /// Writes bytes of the worker's memory; at most once for each batch.
-  void write(Worker& worker, Span<const uint8_t> bytes);
+  /// Writes bytes of the worker's memory; at most once for each batch. In BGZF they start a new block.
+  void write(Worker& worker, Span<const uint8_t> bytes, const Observer& placed = {});
 
  private:
   OutputFile& file_;
