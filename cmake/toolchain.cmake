@@ -49,6 +49,7 @@ elseif(WARPSEQ_CUDA)
   set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
   enable_language(CUDA)
   find_package(CUDAToolkit REQUIRED)
+  set(CMAKE_BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR})
   list(JOIN host_flags "," joined_host_flags)
   set(device_flags --expt-relaxed-constexpr --fmad=false --ftz=true -Werror=all-warnings -lineinfo
                    -Xfatbin=-compress-all -Xcompiler=${joined_host_flags})
