@@ -105,8 +105,8 @@ const ReadBatch& ReadReader::sample(Runtime& runtime, size_t count, size_t max_b
 
 void ReadReader::for_each_batch(Runtime& runtime, BatchSize size,
                                 const std::function<void(Worker&, const ReadBatch&)>& process) {
-  // The reader holds the text up to four times over: as inflated symbols, as a chunk, and as whole records.
-  const size_t bytes = runtime.batch_bytes(size.on_cpu, size.on_gpu, size.expansion + 5);
+  // The reader holds the text several times over: as inflated symbols, as a chunk, and as whole records.
+  const size_t bytes = runtime.batch_bytes(size.on_cpu, size.on_gpu, size.expansion + 8);
   const size_t lane_count = state_->lanes.size();
   uint64_t before = 0;
   for (size_t index = 0; index < lane_count; ++index) {

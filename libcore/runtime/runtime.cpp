@@ -61,6 +61,18 @@ Runtime::Workers& Runtime::workers() {
 }
 
 bool Runtime::on_gpu() { return workers().front()->on_gpu(); }
+
+bool Runtime::expects_gpu() const {
+  if (!starting_.valid()) return false;
+  // Without a driver the start fails at once.
+  if (starting_.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) return true;
+  try {
+    return !starting_.get().empty();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 int Runtime::worker_count() { return static_cast<int>(workers().size()); }
 
 std::string Runtime::describe() {

@@ -33,6 +33,8 @@ class Runtime {
   Runtime& operator=(const Runtime&) = delete;
 
   bool on_gpu();
+  /// A guess at `on_gpu` that does not wait for the GPU to start.
+  [[nodiscard]] bool expects_gpu() const;
   /// "cpu" or "gpu", for reports.
   const char* device_name() { return on_gpu() ? "gpu" : "cpu"; }
   /// "GPU (NVIDIA H100 80GB HBM3)" or "CPU (16 threads)".

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <utility>
 
+#include "libcore/io/reading/gzip_source.hpp"
 #include "libcore/io/serial_inflater.hpp"
 
 namespace warpseq {
@@ -67,9 +68,12 @@ Span<uint8_t> load_range(Worker& worker, const InputFile& file, uint64_t offset,
   return loaded;
 }
 
-std::unique_ptr<TextSource> open_text_source(InputFile& file, Runtime& /*runtime*/, int /*files*/) {
+std::unique_ptr<TextSource> open_text_source(InputFile& file, Runtime& runtime, int files) {
   const std::optional<uint64_t> size = file.size();
   if (size && file.compression() == InputFile::Compression::none) return std::make_unique<PlainSource>(file, *size);
+  // Guessing takes a thread longer than inflating in order does, so it pays only where threads would otherwise wait.
+  const bool shared_out = file.compression() == InputFile::Compression::bgzf || runtime.threads() > 2 * files || runtime.expects_gpu();
+  if (size && shared_out) return std::make_unique<GzipSource>(file);
   return std::make_unique<SerialSource>(file);
 }
 
