@@ -1,7 +1,8 @@
-warpseq_library(warpseq-core warpseq-kernels-base warpseq-kernels-fastq fmt::fmt yaml-cpp::yaml-cpp nlohmann_json::nlohmann_json
-                PkgConfig::htslib PkgConfig::libdeflate PkgConfig::isal Threads::Threads)
+warpseq_library(warpseq-core
+                warpseq-kernels-base warpseq-kernels-crc warpseq-kernels-deflate warpseq-kernels-fastq
+                warpseq-kernels-inflate fmt::fmt yaml-cpp::yaml-cpp nlohmann_json::nlohmann_json PkgConfig::htslib
+                PkgConfig::libdeflate PkgConfig::isal PkgConfig::zlib Threads::Threads)
 target_link_libraries(warpseq-core PRIVATE $<BUILD_INTERFACE:CLI11::CLI11>)
-target_link_libraries(warpseq-core PUBLIC $<BUILD_INTERFACE:warpseq-kernels-deflate>)
 target_compile_features(warpseq-core PUBLIC cxx_std_20)
 set_target_properties(warpseq-core PROPERTIES EXPORT_NAME core)
 set_source_files_properties(cli/main_function.cpp PROPERTIES COMPILE_DEFINITIONS WARPSEQ_VERSION="${PROJECT_VERSION}")

@@ -25,9 +25,9 @@ struct FastSink {
   uint32_t safe_room;
   uint32_t size = 0;
 
-  [[nodiscard]] HWY_INLINE bool has_room() const { return size < safe_room; }
-  HWY_INLINE void literal(uint32_t byte) { output[size++] = static_cast<Symbol>(byte); }
-  HWY_INLINE void match(uint32_t length, uint32_t distance) {
+  [[nodiscard]] bool has_room() const { return size < safe_room; }
+  void literal(uint32_t byte) { output[size++] = static_cast<Symbol>(byte); }
+  void match(uint32_t length, uint32_t distance) {
     Symbol* to = output + size;
     const int64_t source = int64_t{size} - distance;
     size += length;
@@ -48,7 +48,7 @@ struct FastSink {
     } while (to < end);
   }
 
-  static HWY_INLINE void copy_step(Symbol* to, const Symbol* from) {
+  static void copy_step(Symbol* to, const Symbol* from) {
     const hn::CappedTag<Symbol, kStep> symbols;
     for (size_t done = 0; done < kStep; done += Lanes(symbols)) hn::StoreU(hn::LoadU(symbols, from + done), symbols, to + done);
   }
@@ -60,12 +60,12 @@ struct CarefulSink {
   uint32_t room;
   uint32_t size;
 
-  [[nodiscard]] static HWY_INLINE bool has_room() { return true; }
-  HWY_INLINE void literal(uint32_t byte) {
+  [[nodiscard]] static bool has_room() { return true; }
+  void literal(uint32_t byte) {
     if (size < room) output[size] = static_cast<Symbol>(byte);
     ++size;
   }
-  HWY_INLINE void match(uint32_t length, uint32_t distance) {
+  void match(uint32_t length, uint32_t distance) {
     for (uint32_t to = size; to < std::min(size + length, room); ++to) {
       output[to] = to < distance ? static_cast<Symbol>(to - distance) : output[to - distance];
     }
@@ -73,7 +73,7 @@ struct CarefulSink {
   }
 };
 
-void inflate_segments(const InflateSegments& job) {
+HWY_FLATTEN void inflate_segments(const InflateSegments& job) {
   Tables tables;
   for (uint32_t index = 0; index < job.segments.size(); ++index) {
     const Segment segment = job.segments[index];

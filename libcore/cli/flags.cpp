@@ -4,7 +4,7 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
-#include <cstdio>
+#include <algorithm>
 
 #include "libcore/cli/command_line.hpp"
 #include "libcore/cli/fail.hpp"
@@ -17,7 +17,6 @@ CLI::Option* declare(CLI::App& app, const Option& option) {
   const std::string help = option.default_text.empty() ? option.help : option.help + " [" + option.default_text + "]";
   CLI::Option* flag = option.is_switch() ? app.add_flag(names, help) : app.add_option(names, help);
   if (!option.is_switch() && !option.is_positional()) flag->type_name(option.value_name);
-  if (option.takes_many() && option.is_positional()) flag->expected(1, -1)->allow_extra_args();
   // A workflow appends its user's flags to its own, so the last of a repeated flag counts.
   return flag->take_all()->group(option.group);
 }
@@ -52,20 +51,25 @@ std::optional<CommandLine::Values> CommandLine::read_flags(const std::vector<std
   } catch (const CLI::ParseError& error) {
     fail(Exit::usage, "{}; see {} --help.", error.what(), name_);
   }
-  for (const std::string& extra : app.remaining()) {
-    if (extra == "--") continue;
-    if (extra.size() < 2 || extra[0] != '-')
-      fail(Exit::usage, "'{}' is one argument too many; see {} --help.", excerpt(extra), name_);
-    const std::string name = extra.substr(0, extra.find('='));
-    if (name[1] != '-') fail(Exit::usage, "there is no option {}; see {} --help.", excerpt(name), name_);
-    fail(Exit::usage, "there is no option {}. Did you mean {}?", excerpt(name), nearest_word(name, known));
-  }
-
   Values values;
   for (size_t index = 0; index < flags.size(); ++index) {
     const std::vector<std::string>& given = flags[index]->results();
     if (given.empty()) continue;
     values[options_[index].get()] = options_[index]->takes_many() ? given : std::vector{given.back()};
+  }
+
+  // CLI11's own lists would split a name like [a,b], so a list of arguments gets those that it left over.
+  const auto list = std::ranges::find_if(options_, [](const auto& one) { return one->is_positional() && one->takes_many(); });
+  bool flags_ended = false;
+  for (const std::string& extra : app.remaining()) {
+    if (extra == "--" && !std::exchange(flags_ended, true)) continue;
+    if (!flags_ended && extra.size() > 1 && extra[0] == '-') {
+      const std::string name = extra.substr(0, extra.find('='));
+      if (name[1] != '-') fail(Exit::usage, "there is no option {}; see {} --help.", excerpt(name), name_);
+      fail(Exit::usage, "there is no option {}. Did you mean {}?", excerpt(name), nearest_word(name, known));
+    }
+    if (list == options_.end()) fail(Exit::usage, "'{}' is one argument too many; see {} --help.", excerpt(extra), name_);
+    values[list->get()].push_back(extra);
   }
   return values;
 }
