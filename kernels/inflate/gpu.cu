@@ -9,11 +9,13 @@ namespace {
 
 constexpr unsigned kWarpsPerBlock = 2;
 constexpr uint32_t kTokens = 64;
+constexpr uint32_t kPerLane = 7;
 constexpr uint32_t kLiteralFlag = 1U << 31;
 
 struct Tokens {
   uint32_t starts[kTokens];  ///< in the segment's output
   uint32_t values[kTokens];  ///< a distance, or a byte with `kLiteralFlag`
+  int32_t origins[kPerLane * kWarpSize];
 };
 
 struct TokenSink {
@@ -30,45 +32,49 @@ struct TokenSink {
   }
 };
 
-/// Where an output symbol comes from: a literal, or an offset, which is negative before the segment.
-struct Origin {
-  int32_t value;
-  bool is_literal;
-};
-
-/// Follows matches back from `offset` until it meets a literal or passes `stored`.
-__device__ Origin trace(const Tokens& tokens, uint32_t offset, uint32_t stored) {
-  while (true) {
-    uint32_t token = 0;
-    for (uint32_t step = kTokens / 2; step > 0; step /= 2) token += tokens.starts[token + step] <= offset ? step : 0;
-    const uint32_t value = tokens.values[token], start = tokens.starts[token];
-    if ((value & kLiteralFlag) != 0) return {static_cast<int32_t>(value & 0xff), true};
-    uint32_t into = offset - start;
-    if (into >= value) into = value == 1 ? 0 : into % value;
-    const auto source = static_cast<int32_t>(start + into - value);
-    if (source < static_cast<int32_t>(stored)) return {source, false};
-    offset = source;
-  }
+/// Where the symbol at `offset` comes from: an earlier offset, which is negative before the segment, or a literal.
+__device__ int32_t origin_of(const Tokens& tokens, uint32_t offset) {
+  uint32_t token = 0;
+#pragma unroll
+  for (uint32_t step = kTokens / 2; step > 0; step /= 2) token += tokens.starts[token + step] <= offset ? step : 0;
+  const uint32_t value = tokens.values[token], start = tokens.starts[token];
+  // A match that overlaps itself repeats its first `value` symbols. With at most 258 of them, floats divide exactly.
+  const uint32_t into = offset - start;
+  const auto repeats = static_cast<uint32_t>(__fdividef(static_cast<float>(into) + 0.5F, static_cast<float>(value)));
+  return static_cast<int32_t>((value & kLiteralFlag) != 0 ? value : offset - (repeats + 1) * value);
 }
 
 /// Stores the output from `first` to `end`. Of bytes, only a damaged member reaches before its start; its CRC tells.
 template <class Output>
-__device__ void expand(const Tokens& tokens, uint32_t first, uint32_t end, Output* output) {
-  constexpr uint32_t kPerLane = 4;
+__device__ void expand(Tokens& tokens, uint32_t first, uint32_t end, Output* output) {
   for (uint32_t stored = first; stored < end; stored += kPerLane * kWarpSize) {
-    const auto offset = [&](uint32_t round) { return stored + round * kWarpSize + warp_lane(); };
-    Origin origins[kPerLane];
+    const auto place = [&](uint32_t round) { return round * kWarpSize + warp_lane(); };
+    const auto unstored = static_cast<int32_t>(stored);
+    int32_t origins[kPerLane];
 #pragma unroll
     for (uint32_t round = 0; round < kPerLane; ++round) {
-      origins[round] = offset(round) < end ? trace(tokens, offset(round), stored) : Origin{0, true};
+      const int32_t origin = origin_of(tokens, stored + place(round));
+      origins[round] = stored + place(round) < end ? origin : static_cast<int32_t>(kLiteralFlag);
     }
 #pragma unroll
-    for (Origin& origin : origins) {
-      if (!origin.is_literal && origin.value >= 0) origin.value = output[origin.value];
+    for (uint32_t round = 0; round < kPerLane; ++round) tokens.origins[place(round)] = origins[round];
+    __syncwarp();
+    for (bool tracing = true; tracing;) {
+      tracing = false;
+#pragma unroll
+      for (int32_t& origin : origins) {
+        if (origin >= unstored) origin = tokens.origins[origin - unstored];
+        tracing = tracing || origin >= unstored;
+      }
     }
+#pragma unroll
+    for (int32_t& origin : origins) {
+      if (origin >= 0) origin = output[origin];
+    }
+    // What is left of a literal, and of a negative offset, in the low bits is the byte or the marker.
 #pragma unroll
     for (uint32_t round = 0; round < kPerLane; ++round) {
-      if (offset(round) < end) output[offset(round)] = static_cast<Output>(origins[round].value);
+      if (stored + place(round) < end) output[stored + place(round)] = static_cast<Output>(origins[round]);
     }
     __syncwarp();
   }
