@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cmath>
 #include <utility>
@@ -19,7 +20,7 @@ void InputFile::Closer::operator()(hFILE* stream) const { hclose_abruptly(stream
 InputFile::InputFile(const std::string& path) : name_(path == "-" ? "standard input" : path) {
   // Given the name, HTSlib would take one with a colon for a URL.
   descriptor_ = path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor_ < 0) fail_to_read();
+  if (descriptor_ < 0) fail_to_read(errno);
   struct stat status{};
   fstat(descriptor_, &status);
   if (S_ISREG(status.st_mode) && lseek(descriptor_, 0, SEEK_CUR) == 0) size_ = status.st_size;
@@ -27,7 +28,7 @@ InputFile::InputFile(const std::string& path) : name_(path == "-" ? "standard in
   stream_.reset(hdopen(descriptor_, "r"));
 
   htsFormat detected{};
-  if (!stream_ || hts_detect_format(stream_.get(), &detected) != 0) fail_to_read();
+  if (!stream_ || hts_detect_format(stream_.get(), &detected) != 0) fail_to_read(errno);
   if (detected.format == sam || detected.format == bam || detected.format == cram) {
     format_ = Format::alignments;
   } else if (detected.compression == gzip || detected.compression == razf_compression) {
@@ -37,27 +38,38 @@ InputFile::InputFile(const std::string& path) : name_(path == "-" ? "standard in
   } else if (detected.compression != no_compression) {
     fail(Exit::bad_input, "{} is compressed with something other than gzip; decompress it, or pipe it in.", name_);
   }
+  if (size_ || format_ == Format::alignments) return;
+  pipe_ = std::make_unique<PipeBuffer>([stream = std::shared_ptr<hFILE>(std::move(stream_))](Span<uint8_t> bytes) {
+    const int64_t count = hread(stream.get(), bytes.data(), bytes.size());
+    return count < 0 ? -errno : count;
+  });
 }
 
 InputFile::~InputFile() = default;
 
-size_t InputFile::read(Span<uint8_t> bytes) {
-  const ssize_t count = hread(stream_.get(), bytes.data(), bytes.size());
-  if (count < 0) fail_to_read();
+size_t InputFile::available(uint64_t offset, size_t bytes) const {
+  if (size_) return std::clamp(*size_, offset, offset + bytes) - offset;
+  const int64_t count = pipe_->wait_for(offset, bytes);
+  if (count < 0) fail_to_read(static_cast<int>(-count));
   return count;
 }
 
+void InputFile::discard_before(uint64_t offset) const {
+  if (pipe_) pipe_->discard_before(offset);
+}
+
 void InputFile::read_at(uint64_t offset, Span<uint8_t> bytes) const {
+  if (pipe_) return pipe_->copy(offset, bytes);
   size_t done = 0;
   while (done < bytes.size()) {
     const ssize_t count = pread(descriptor_, &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done));
     if (count == 0) fail(Exit::bad_input, "{} shrank while it was being read.", name_);
-    if (count < 0 && errno != EINTR) fail_to_read();
+    if (count < 0 && errno != EINTR) fail_to_read(errno);
     if (count > 0) done += count;
   }
 }
 
-uint64_t InputFile::position() const { return std::max<off_t>(lseek(descriptor_, 0, SEEK_CUR), 0); }
+uint64_t InputFile::decoded_bytes() const { return std::max<off_t>(lseek(descriptor_, 0, SEEK_CUR), 0); }
 
 htsFile* InputFile::decode() {
   htsFile* file = hts_hopen(stream_.get(), name_.c_str(), "r");
@@ -66,7 +78,9 @@ htsFile* InputFile::decode() {
   return file;
 }
 
-void InputFile::fail_to_read() const { fail(Exit::no_input, "cannot read {}: {}.", name_, system_message(errno)); }
+void InputFile::fail_to_read(int error_number) const {
+  fail(Exit::no_input, "cannot read {}: {}.", name_, system_message(error_number));
+}
 
 void require_readable(const std::string& path) {
   if (path != "-" && access(path.c_str(), R_OK) != 0)

@@ -3,10 +3,9 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "kernels/base/portable.hpp"
+#include "libcore/io/pipe_buffer.hpp"
 
 struct hFILE;
 struct htsFile;
@@ -32,13 +31,15 @@ class InputFile {
   /// The size of a regular file.
   [[nodiscard]] std::optional<uint64_t> size() const { return size_; }
 
-  /// Fills `bytes` with the next raw bytes, unless the input ends first, and returns their number.
-  size_t read(Span<uint8_t> bytes);
-  /// Fills `bytes` from a range inside a regular file; any number of threads at once.
+  /// How much of a range of raw bytes lies before the input's end. For a pipe it waits until they have come.
+  [[nodiscard]] size_t available(uint64_t offset, size_t bytes) const;
+  /// Fills `bytes` from a range that is available. Any number of threads may call these two at once.
   void read_at(uint64_t offset, Span<uint8_t> bytes) const;
-  /// How far `read` or HTSlib's decoders have come in a regular file.
-  [[nodiscard]] uint64_t position() const;
-  /// Hands the stream to HTSlib's decoders. The caller closes the result.
+  /// Lets a pipe drop what lies before `offset`.
+  void discard_before(uint64_t offset) const;
+  /// How far HTSlib's decoders have come in a regular file.
+  [[nodiscard]] uint64_t decoded_bytes() const;
+  /// Hands a stream of alignments to HTSlib's decoders. The caller closes the result.
   htsFile* decode();
 
  private:
@@ -46,7 +47,7 @@ class InputFile {
     void operator()(hFILE* stream) const;
   };
 
-  [[noreturn]] void fail_to_read() const;
+  [[noreturn]] void fail_to_read(int error_number) const;
 
   std::string name_;
   int descriptor_ = -1;
@@ -54,6 +55,7 @@ class InputFile {
   Compression compression_ = Compression::none;
   Format format_ = Format::text;
   std::optional<uint64_t> size_;
+  std::unique_ptr<PipeBuffer> pipe_;
 };
 
 /// Throws `Exit::no_input` now for a file that is opened later.

@@ -16,7 +16,7 @@ void fail_damaged_gzip(const InputFile& file) {
   fail(Exit::bad_input, "{} holds damaged gzip data. Compare its checksum with the original's.", file.name());
 }
 
-SerialInflater::SerialInflater(InputFile& file) : file_(file) {
+SerialInflater::SerialInflater(const InputFile& file) : file_(file) {
   if (file.compression() == InputFile::Compression::none) return;
   state_ = std::make_unique<inflate_state>();
   isal_inflate_init(state_.get());
@@ -25,10 +25,17 @@ SerialInflater::SerialInflater(InputFile& file) : file_(file) {
 
 SerialInflater::~SerialInflater() = default;
 
+size_t SerialInflater::read_raw(Span<uint8_t> bytes) {
+  bytes = bytes.first(file_.available(position_, bytes.size()));
+  file_.read_at(position_, bytes);
+  file_.discard_before(position_ += bytes.size());
+  return bytes.size();
+}
+
 bool SerialInflater::refill() {
   if (state_->avail_in == 0) {
     state_->next_in = input_.data();
-    state_->avail_in = file_.read(input_);
+    state_->avail_in = read_raw(input_);
   }
   return state_->avail_in > 0;
 }
@@ -43,7 +50,7 @@ bool SerialInflater::start_member() {
 }
 
 size_t SerialInflater::read(Span<uint8_t> text) {
-  if (!state_) return file_.read(text);
+  if (!state_) return read_raw(text);
   size_t done = 0;
   while (done < text.size()) {
     if (!in_member_ && !start_member()) break;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <vector>
 
@@ -12,19 +13,23 @@ namespace warpseq {
 /// A file's text from its start, on one thread. Gzip members of any kind are inflated and checked with ISA-L.
 class SerialInflater {
  public:
-  explicit SerialInflater(InputFile& file);
+  explicit SerialInflater(const InputFile& file);
   ~SerialInflater();
   SerialInflater(const SerialInflater&) = delete;
   SerialInflater& operator=(const SerialInflater&) = delete;
 
   /// Fills `text`, unless the file ends first, and returns the number of bytes.
   size_t read(Span<uint8_t> text);
+  /// How many of the file's bytes are used up.
+  [[nodiscard]] uint64_t position() const { return position_; }
 
  private:
+  size_t read_raw(Span<uint8_t> bytes);
   bool refill();
   bool start_member();
 
-  InputFile& file_;
+  const InputFile& file_;
+  std::atomic<uint64_t> position_ = 0;
   std::unique_ptr<inflate_state> state_;
   std::vector<uint8_t> input_;
   bool in_member_ = false;

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "libcore/cli/fail.hpp"
+#include "libcore/io/reading/record_queue.hpp"
 
 namespace warpseq {
 
@@ -25,8 +26,6 @@ AlignmentSource::AlignmentSource(InputFile& file)
   advance();
   paired_ = !ended_ && (record_->core.flag & BAM_FPAIRED) != 0;
 }
-
-AlignmentSource::~AlignmentSource() { ks_free(&tag_); }
 
 void AlignmentSource::use_threads(int threads) {
   // Threads of its own hide a pipe's missing end from HTSlib's reader.
@@ -51,22 +50,21 @@ void AlignmentSource::advance() {
   }
 }
 
-void AlignmentSource::append_record(std::string& text) {
-  const bam1_t* record = record_.get();
-  const auto refuse = [&](const char* cause) {
-    fail(Exit::bad_input, "{}, record {} ({}): {}", file_.name(), with_commas(records_), excerpt(bam_get_qname(record)),
-         cause);
-  };
-  if (expect_pairs_ && (record->core.flag & (reads_++ % 2 == 0 ? BAM_FREAD1 : BAM_FREAD2)) == 0) {
-    refuse("each first mate must be followed by its second. Group them with samtools collate.");
-  }
+void AlignmentSource::refuse(uint64_t number, const bam1_t* record, const char* cause) const {
+  fail_at_record(file_.name(), number - 1, bam_get_qname(record), cause);
+}
 
+void AlignmentSource::append_fastq(const Stored& stored, std::vector<uint8_t>& bytes, std::string& text) const {
+  const bam1_t view{.core = stored.core, .data = &bytes[stored.data]};
+  const bam1_t* record = &view;
   text.append("@").append(bam_get_qname(record));
-  const uint8_t* const tags_end = record->data + record->l_data;
+  const uint8_t* const tags_end = record->data + stored.size;
+  kstring_t formatted{};
+  const std::unique_ptr<kstring_t, void (*)(kstring_t*)> owner(&formatted, ks_free);
   for (const uint8_t* tag = bam_get_aux(record); tags_end - tag >= 4;) {
-    tag = sam_format_aux1(tag, tag[2], tag + 3, tags_end, ks_clear(&tag_));
-    if (tag == nullptr) refuse("a tag is damaged.");
-    text.append("\t").append(tag_.s, tag_.l);
+    tag = sam_format_aux1(tag, tag[2], tag + 3, tags_end, ks_clear(&formatted));
+    if (tag == nullptr) refuse(stored.number, record, "a tag is damaged.");
+    text.append("\t").append(formatted.s, formatted.l);
   }
 
   const size_t length = record->core.l_qseq, bases = text.size() + 1, qualities = bases + length + 3;
@@ -85,12 +83,25 @@ void AlignmentSource::append_record(std::string& text) {
 }
 
 Chunk AlignmentSource::load(Worker& worker, const Claim& claim) {
-  std::string text;
+  std::vector<Stored> records;
+  std::vector<uint8_t> bytes;
+  bytes.reserve(claim.text_bytes);
   bool last = false;
   worker.in_order(gate_, [&] {
-    for (; !ended_ && text.size() < claim.text_bytes; advance()) append_record(text);
+    for (size_t text_bytes = 0; !ended_ && text_bytes < claim.text_bytes; advance()) {
+      const bam1_t* record = record_.get();
+      if (expect_pairs_ && (record->core.flag & (reads_++ % 2 == 0 ? BAM_FREAD1 : BAM_FREAD2)) == 0) {
+        refuse(records_, record, "each first mate must be followed by its second. Group them with samtools collate.");
+      }
+      records.push_back({record->core, bytes.size(), static_cast<size_t>(record->l_data), records_});
+      bytes.insert(bytes.end(), record->data, record->data + record->l_data);
+      text_bytes += record->l_data + record->core.l_qseq / 2;
+    }
     last = ended_;
   });
+  std::string text;
+  text.reserve(2 * bytes.size());
+  for (const Stored& record : records) append_fastq(record, bytes, text);
   const Span<uint8_t> loaded = worker.alloc<uint8_t>(text.size());
   worker.copy(loaded, {reinterpret_cast<const uint8_t*>(text.data()), text.size()});
   worker.synchronize();

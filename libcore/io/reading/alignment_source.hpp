@@ -4,17 +4,17 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "libcore/io/reading/text_source.hpp"
 
 namespace warpseq {
 
 /// The reads of a SAM, BAM or CRAM file as FASTQ text: primary records only, in the direction they were sequenced,
-/// with their tags after the name. HTSlib decodes them, and the batches take turns.
+/// with their tags after the name. HTSlib decodes them, for one batch at a time.
 class AlignmentSource final : public TextSource {
  public:
   explicit AlignmentSource(InputFile& file);
-  ~AlignmentSource() override;
 
   [[nodiscard]] const std::string& header_text() const { return header_text_; }
   /// Whether the first read is one of a pair.
@@ -24,17 +24,24 @@ class AlignmentSource final : public TextSource {
   void use_threads(int threads);
 
   Chunk load(Worker& worker, const Claim& claim) override;
-  [[nodiscard]] uint64_t position() const override { return file_.position(); }
+  [[nodiscard]] uint64_t position() const override { return file_.decoded_bytes(); }
 
  private:
+  /// A record whose `data` is an offset into its batch's bytes.
+  struct Stored {
+    bam1_core_t core;
+    size_t data, size;
+    uint64_t number;
+  };
+
   void advance();
-  void append_record(std::string& text);
+  void append_fastq(const Stored& stored, std::vector<uint8_t>& bytes, std::string& text) const;
+  [[noreturn]] void refuse(uint64_t number, const bam1_t* record, const char* cause) const;
 
   InputFile& file_;
   std::unique_ptr<htsFile, int (*)(htsFile*)> decoder_;
   std::unique_ptr<sam_hdr_t, void (*)(sam_hdr_t*)> header_;
   std::unique_ptr<bam1_t, void (*)(bam1_t*)> record_;
-  kstring_t tag_{};
   std::string header_text_;
   uint64_t records_ = 0, reads_ = 0;
   bool ended_ = false, paired_ = false, expect_pairs_ = false;

@@ -16,7 +16,7 @@ constexpr int kUnusedBits = 63, kFinalBlock = 64, kAtBoundary = 128;
 
 }  // namespace
 
-GzipCursor::GzipCursor(const InputFile& file) : file_(file), size_(file.size().value_or(0)), window_(gzip::kWindowBytes) {
+GzipCursor::GzipCursor(const InputFile& file) : file_(file), window_(gzip::kWindowBytes) {
   if (inflateInit2(&zlib_, -MAX_WBITS) != Z_OK) throw std::bad_alloc();
 }
 
@@ -25,10 +25,10 @@ GzipCursor::~GzipCursor() { inflateEnd(&zlib_); }
 std::optional<Boundary> GzipCursor::boundary() const { return in_block_ ? std::nullopt : std::optional(at_); }
 
 Span<const uint8_t> GzipCursor::input_at(uint64_t offset, size_t least) {
-  if (offset + least > size_) fail_cut_off_gzip(file_);
   if (offset < input_offset_ || offset + least > input_offset_ + input_.size()) {
     input_offset_ = offset;
-    input_.resize(std::min<uint64_t>(kStepBytes, size_ - offset));
+    input_.resize(file_.available(offset, kStepBytes));
+    if (input_.size() < least) fail_cut_off_gzip(file_);
     file_.read_at(offset, input_);
   }
   return Span<const uint8_t>(input_).subspan(offset - input_offset_);
@@ -76,7 +76,7 @@ Trailer GzipCursor::pass_trailer(size_t text_end) {
 }
 
 void GzipCursor::advance(uint64_t bit, size_t most_text, std::vector<uint8_t>& text, std::vector<Trailer>& trailers) {
-  while (!ended() && (in_block_ || at_.bit < bit)) {
+  while ((in_block_ || at_.bit < bit) && !ended()) {
     if (at_.between_members) {
       pass_header();
       continue;

@@ -24,7 +24,7 @@ struct Trailer {
   uint32_t size = 0;
 };
 
-/// Where a regular gzip file has been decoded up to. It jumps over what the batches guessed rightly, and decodes the
+/// Where a gzip file has been decoded up to. It jumps over what the batches guessed rightly, and decodes the
 /// rest with zlib, so it alone judges whether the deflate data is valid.
 class GzipCursor {
  public:
@@ -36,7 +36,7 @@ class GzipCursor {
   /// None in the middle of a block.
   [[nodiscard]] std::optional<Boundary> boundary() const;
   [[nodiscard]] uint64_t byte() const { return divide_up(at_.bit, 8); }
-  [[nodiscard]] bool ended() const { return at_ == Boundary{8 * size_, true}; }
+  [[nodiscard]] bool ended() const { return at_.between_members && file_.available(byte(), 1) == 0; }
   /// The last 32 KB of text.
   [[nodiscard]] Span<const uint8_t> window() const { return window_; }
 
@@ -54,7 +54,6 @@ class GzipCursor {
   Trailer pass_trailer(size_t text_end);
 
   const InputFile& file_;
-  uint64_t size_;
   z_stream zlib_{};
   Boundary at_;
   bool in_block_ = false;

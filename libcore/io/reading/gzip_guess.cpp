@@ -23,11 +23,6 @@ uint32_t bgzf_block_size(Span<const uint8_t> bytes) {
   return size > kBgzfHeaderBytes + kTrailerBytes && size <= bytes.size() ? size : 0;
 }
 
-/// The bytes of the claim and up to `beyond` more.
-size_t bytes_to_read(const InputFile& file, const Claim& claim, size_t beyond) {
-  return std::min<uint64_t>(claim.file_bytes + beyond, file.size().value_or(0) - claim.offset);
-}
-
 template <class T>
 Span<const T> upload_copy(Worker& worker, const std::vector<T>& items) {
   const Span<T> staged = worker.staging<T>(items.size());
@@ -108,7 +103,7 @@ Span<const Symbol> compose_windows(Worker& worker, Span<const Symbol> symbols, S
 }  // namespace
 
 std::optional<Guess> guess_bgzf(Worker& worker, const InputFile& file, const Claim& claim, size_t most_text) {
-  const size_t size = bytes_to_read(file, claim, kLargestBgzfBlock);
+  const size_t size = file.available(claim.offset, claim.file_bytes + kLargestBgzfBlock);
   const Span<uint8_t> input = worker.alloc<uint8_t>(size);
   Guess guess;
   std::vector<Segment> members;
@@ -145,7 +140,7 @@ std::optional<Guess> guess_bgzf(Worker& worker, const InputFile& file, const Cla
 std::optional<Guess> guess_blocks(Worker& worker, const InputFile& file, const Claim& claim, size_t most_text) {
   // The last block runs past the claim. Reading far beyond it would cost a thread more than a rare long block does.
   const size_t beyond = worker.on_gpu() ? kOverrunBytes : kOverrunBytes / 8;
-  const Span<const uint8_t> input = load_range(worker, file, claim.offset, bytes_to_read(file, claim, beyond));
+  const Span<const uint8_t> input = load_range(worker, file, claim.offset, file.available(claim.offset, claim.file_bytes + beyond));
   std::vector<Segment> segments = find_segments(worker, input, claim);
   if (segments.empty()) return std::nullopt;
   Decoded decoded = decode(worker, input, segments);

@@ -19,11 +19,11 @@ size_t most_text(const Claim& claim) { return std::min(3 * claim.text_bytes, kLa
 
 }  // namespace
 
-GzipSource::GzipSource(const InputFile& file) : file_(file), size_(file.size().value_or(0)), cursor_(file) {
+GzipSource::GzipSource(const InputFile& file) : file_(file), cursor_(file) {
   GzipCursor probe(file);
   std::vector<uint8_t> text;
   std::vector<Trailer> trailers;
-  probe.advance(8 * size_, size_t{256} << 10, text, trailers);
+  probe.advance(UINT64_MAX, size_t{256} << 10, text, trailers);
   note_ratio(text.size(), probe.byte());
 }
 
@@ -36,16 +36,16 @@ void GzipSource::note_ratio(size_t text_bytes, uint64_t file_bytes) {
 
 Claim GzipSource::claim(size_t text_bytes) {
   const size_t wanted = text_bytes == 0 ? 0 : 1 + static_cast<size_t>(static_cast<double>(text_bytes) / ratio_);
-  const size_t bytes = std::min<uint64_t>({wanted, kLargestClaim, size_ - next_});
+  const size_t bytes = std::min(wanted, kLargestClaim);
   return {next_.fetch_add(bytes), bytes, text_bytes};
 }
 
-GzipSource::Link GzipSource::link(Worker& worker, const Claim& claim, std::optional<Guess>& guess) {
+GzipSource::Link GzipSource::link(Worker& worker, const Claim& claim, bool reaches_end, std::optional<Guess>& guess) {
   Link link{.window = worker.staging<uint8_t>(kWindowBytes)};
   worker.in_order(link_gate_, [&] {
     const uint64_t before = cursor_.byte(), claim_end = claim.offset + claim.file_bytes;
     // At the file's end the cursor must go on until it has seen a whole member, or found the file cut off.
-    const uint64_t goal = guess ? guess->start.bit : (claim_end == size_ ? UINT64_MAX : 8 * claim_end);
+    const uint64_t goal = guess ? guess->start.bit : (reaches_end ? UINT64_MAX : 8 * claim_end);
     cursor_.advance(goal, most_text(claim), link.gap, link.trailers);
     if (guess && cursor_.boundary() != guess->start) guess.reset();
     if (guess) {
@@ -57,18 +57,20 @@ GzipSource::Link GzipSource::link(Worker& worker, const Claim& claim, std::optio
     }
     note_ratio(link.gap.size() + (guess ? guess->text_bytes : 0), cursor_.byte() - before);
     link.last = cursor_.ended();
+    file_.discard_before(std::min(claim_end, cursor_.byte() - std::min<uint64_t>(cursor_.byte(), 1)));
   });
   return link;
 }
 
-Chunk GzipSource::load(Worker& worker, const Claim& claim) {
+Chunk GzipSource::load(Worker& worker, const Claim& asked) {
+  const Claim claim{asked.offset, file_.available(asked.offset, asked.file_bytes), asked.text_bytes};
   const bool is_bgzf = file_.compression() == InputFile::Compression::bgzf;
   const size_t most_guessed = most_text(claim) + (size_t{1} << 20);
   std::optional<Guess> guess;
   if (is_bgzf && claim.file_bytes > 0) guess = guess_bgzf(worker, file_, claim, most_guessed);
   // A range larger than a block that starts none is ordinary gzip, joined on with cat.
   if (!guess && claim.file_bytes > (is_bgzf ? kLargestBgzfBlock : 0)) guess = guess_blocks(worker, file_, claim, most_guessed);
-  Link linked = link(worker, claim, guess);
+  Link linked = link(worker, claim, claim.file_bytes < asked.file_bytes, guess);
 
   const Guess found = std::move(guess).value_or(Guess{});
   Span<uint8_t> text = found.text;

@@ -6,7 +6,7 @@
 
 namespace warpseq {
 
-/// A regular gzip file of any layout, inflated by all batches at once.
+/// A gzip file of any layout, inflated by all batches at once.
 ///
 /// Each batch decodes its range on a guess. Then, in order, the cursor confirms the guess, or decodes what no guess
 /// covers. Last, and again in order, the members' CRCs and sizes are checked.
@@ -15,7 +15,7 @@ class GzipSource final : public TextSource {
   explicit GzipSource(const InputFile& file);
 
   Claim claim(size_t text_bytes) override;
-  Chunk load(Worker& worker, const Claim& claim) override;
+  Chunk load(Worker& worker, const Claim& asked) override;
   [[nodiscard]] uint64_t position() const override { return next_; }
 
  private:
@@ -27,12 +27,11 @@ class GzipSource final : public TextSource {
     bool last = false;
   };
 
-  Link link(Worker& worker, const Claim& claim, std::optional<Guess>& guess);
+  Link link(Worker& worker, const Claim& claim, bool reaches_end, std::optional<Guess>& guess);
   void check_members(Worker& worker, Span<const uint8_t> text, const std::vector<Trailer>& trailers);
   void note_ratio(size_t text_bytes, uint64_t file_bytes);
 
   const InputFile& file_;
-  uint64_t size_;
   std::atomic<uint64_t> next_ = 0;
   double recent_text_ = 1, recent_file_ = 1;
   std::atomic<double> ratio_ = 1;

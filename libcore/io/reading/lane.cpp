@@ -1,6 +1,7 @@
 #include "libcore/io/reading/lane.hpp"
 
 #include <algorithm>
+#include <future>
 
 #include "libcore/cli/fail.hpp"
 
@@ -14,9 +15,13 @@ constexpr double kDecay = 0.75;
 }  // namespace
 
 Lane::Lane(const ReadInputs& inputs, size_t index) : rules_{inputs.interleaved, inputs.keep_case, inputs.max_length} {
-  AlignmentSource* alignments = streams_.emplace_back(inputs.first[index], inputs.max_length).alignments();
-  if (!inputs.second.empty()) {
-    streams_.emplace_back(inputs.second[index], inputs.max_length);
+  // A program that writes two pipes opens both before it writes to either.
+  const auto open = [](const std::string& path) { return std::make_unique<InputFile>(path); };
+  std::future<std::unique_ptr<InputFile>> second;
+  if (!inputs.second.empty()) second = std::async(std::launch::async, open, inputs.second[index]);
+  AlignmentSource* alignments = streams_.emplace_back(open(inputs.first[index]), inputs.max_length).alignments();
+  if (second.valid()) {
+    streams_.emplace_back(second.get(), inputs.max_length);
   } else if (alignments != nullptr && inputs.pair_alignments && alignments->paired()) {
     rules_.interleaved = true;
     alignments->expect_pairs();

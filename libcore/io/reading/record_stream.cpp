@@ -20,16 +20,16 @@ Span<uint32_t> find_line_ends(Worker& worker, Span<const uint8_t> text) {
   return line_ends;
 }
 
-RecordStream::RecordStream(const std::string& path, uint32_t max_length) : file_(path), queue_(file_, max_length) {
-  if (file_.format() != InputFile::Format::alignments) return;
-  auto source = std::make_unique<AlignmentSource>(file_);
+RecordStream::RecordStream(std::unique_ptr<InputFile> file, uint32_t max_length) : file_(std::move(file)), queue_(*file_, max_length) {
+  if (file_->format() != InputFile::Format::alignments) return;
+  auto source = std::make_unique<AlignmentSource>(*file_);
   alignments_ = source.get();
   source_ = std::move(source);
 }
 
 void RecordStream::start(Runtime& runtime, int files) {
   if (alignments_ != nullptr) return alignments_->use_threads(runtime.threads());
-  source_ = open_text_source(file_, runtime, files);
+  source_ = open_text_source(*file_, runtime, files);
 }
 
 Piece RecordStream::load(Worker& worker, const Claim& claim) {

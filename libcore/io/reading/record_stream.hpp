@@ -34,11 +34,11 @@ struct Piece {
 /// A batch calls `load`, then `join` and `take` in order, then `assemble`.
 class RecordStream {
  public:
-  RecordStream(const std::string& path, uint32_t max_length);
+  RecordStream(std::unique_ptr<InputFile> file, uint32_t max_length);
 
   /// Chooses how the file is read. `files` is how many are read side by side.
   void start(Runtime& runtime, int files);
-  [[nodiscard]] const InputFile& file() const { return file_; }
+  [[nodiscard]] const InputFile& file() const { return *file_; }
   /// Null for a file of text.
   [[nodiscard]] AlignmentSource* alignments() const { return alignments_; }
   [[nodiscard]] const RecordQueue& queue() const { return queue_; }
@@ -57,7 +57,7 @@ class RecordStream {
  private:
   void enqueue(Worker& worker, Span<uint8_t> text, bool last);
 
-  InputFile file_;
+  std::unique_ptr<InputFile> file_;
   std::unique_ptr<TextSource> source_;
   AlignmentSource* alignments_ = nullptr;
   RecordQueue queue_;

@@ -10,30 +10,30 @@
 namespace warpseq {
 namespace {
 
-/// An uncompressed regular file: every batch reads its own range.
+/// Uncompressed text: every batch reads its own range.
 class PlainSource final : public TextSource {
  public:
-  PlainSource(InputFile& file, uint64_t size) : file_(file), size_(size) {}
+  explicit PlainSource(const InputFile& file) : file_(file) {}
 
-  Claim claim(size_t text_bytes) override {
-    const size_t bytes = std::min<uint64_t>(text_bytes, size_ - next_);
-    return {next_.fetch_add(bytes), bytes, text_bytes};
-  }
+  Claim claim(size_t text_bytes) override { return {next_.fetch_add(text_bytes), text_bytes, text_bytes}; }
   Chunk load(Worker& worker, const Claim& claim) override {
-    return {load_range(worker, file_, claim.offset, claim.file_bytes), claim.offset + claim.file_bytes == size_};
+    const size_t bytes = file_.available(claim.offset, claim.file_bytes);
+    const Span<uint8_t> text = load_range(worker, file_, claim.offset, bytes);
+    if (!file_.size()) worker.in_order(gate_, [&] { file_.discard_before(claim.offset + bytes); });
+    return {text, bytes < claim.file_bytes};
   }
   [[nodiscard]] uint64_t position() const override { return next_; }
 
  private:
-  InputFile& file_;
-  uint64_t size_;
+  const InputFile& file_;
   std::atomic<uint64_t> next_ = 0;
+  Gate gate_;
 };
 
-/// A pipe, or gzip with too few threads to share it out: the batches take turns.
+/// Gzip with too few threads to share it out: the batches take turns.
 class SerialSource final : public TextSource {
  public:
-  explicit SerialSource(InputFile& file) : file_(file), inflater_(file) {}
+  explicit SerialSource(const InputFile& file) : inflater_(file) {}
 
   Chunk load(Worker& worker, const Claim& claim) override {
     const Span<uint8_t> room = worker.staging<uint8_t>(claim.text_bytes);
@@ -41,10 +41,9 @@ class SerialSource final : public TextSource {
     worker.in_order(gate_, [&] { bytes = inflater_.read(room); });
     return {worker.upload(room.first(bytes)), bytes < room.size()};
   }
-  [[nodiscard]] uint64_t position() const override { return file_.position(); }
+  [[nodiscard]] uint64_t position() const override { return inflater_.position(); }
 
  private:
-  InputFile& file_;
   SerialInflater inflater_;
   Gate gate_;
 };
@@ -68,12 +67,11 @@ Span<uint8_t> load_range(Worker& worker, const InputFile& file, uint64_t offset,
   return loaded;
 }
 
-std::unique_ptr<TextSource> open_text_source(InputFile& file, Runtime& runtime, int files) {
-  const std::optional<uint64_t> size = file.size();
-  if (size && file.compression() == InputFile::Compression::none) return std::make_unique<PlainSource>(file, *size);
+std::unique_ptr<TextSource> open_text_source(const InputFile& file, Runtime& runtime, int files) {
+  if (file.compression() == InputFile::Compression::none) return std::make_unique<PlainSource>(file);
   // Guessing takes a thread longer than inflating in order does, so it pays only where threads would otherwise wait.
   const bool shared_out = file.compression() == InputFile::Compression::bgzf || runtime.threads() > 2 * files || runtime.expects_gpu();
-  if (size && shared_out) return std::make_unique<GzipSource>(file);
+  if (shared_out) return std::make_unique<GzipSource>(file);
   return std::make_unique<SerialSource>(file);
 }
 

@@ -37,10 +37,10 @@ class TextSource {
   [[nodiscard]] virtual uint64_t position() const = 0;
 };
 
-/// A range of a regular file, in the worker's memory.
+/// An available range of a file, in the worker's memory.
 Span<uint8_t> load_range(Worker& worker, const InputFile& file, uint64_t offset, size_t bytes);
 
 /// The quickest source for a file of text on this runtime. `files` is how many are read side by side.
-std::unique_ptr<TextSource> open_text_source(InputFile& file, Runtime& runtime, int files);
+std::unique_ptr<TextSource> open_text_source(const InputFile& file, Runtime& runtime, int files);
 
 }  // namespace warpseq

@@ -147,6 +147,30 @@ TEST_CASE("a sample is the first reads of the lanes, even from a pipe, and they 
   }
 }
 
+TEST_CASE("one program can write both mates to pipes, in any of the formats") {
+  const std::vector<Read> first = random_reads(9, 9000, 150, 150), second = random_reads(10, 9000, 150, 150);
+  const std::function<std::string(const std::string&)> formats[] = {[](const std::string& text) { return text; },
+                                                                    [](const std::string& text) { return as_gzip(text, {.level = 1}); },
+                                                                    [](const std::string& text) { return as_bgzf(text, 0); }};
+  const TempFolder folder;
+  REQUIRE(mkfifo(folder.path("1").c_str(), 0600) == 0);
+  REQUIRE(mkfifo(folder.path("2").c_str(), 0600) == 0);
+  for (const auto& format : formats) {
+    const std::string one = format(as_fastq(first)), other = format(as_fastq(second));
+    for (const int batch_kib : {600, 16'000}) {
+      const std::jthread feeder([&] {
+        std::ofstream second_pipe(folder.path("2")), first_pipe(folder.path("1"));
+        for (size_t start = 0; start < std::max(one.size(), other.size()); start += 5000) {
+          first_pipe << one.substr(std::min(start, one.size()), 5000);
+          second_pipe << other.substr(std::min(start, other.size()), 5000);
+        }
+      });
+      const ReadInputs inputs{{folder.path("1")}, {folder.path("2")}};
+      CHECK((read_all(inputs, quiet_options(devices().back(), 5, batch_kib)) == interleave(first, second)));
+    }
+  }
+}
+
 TEST_CASE("a bad record is refused with its file, number, name and cause") {
   const TempFolder folder;
   const std::string good = as_fastq(random_reads(7, 100, 50, 60));
