@@ -50,7 +50,8 @@ struct FastSink {
 
   static void copy_step(Symbol* to, const Symbol* from) {
     const hn::CappedTag<Symbol, kStep> symbols;
-    for (size_t done = 0; done < kStep; done += Lanes(symbols)) hn::StoreU(hn::LoadU(symbols, from + done), symbols, to + done);
+    for (size_t done = 0; done < kStep; done += Lanes(symbols))
+      hn::StoreU(hn::LoadU(symbols, from + done), symbols, to + done);
   }
 };
 

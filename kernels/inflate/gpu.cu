@@ -152,7 +152,9 @@ Shape warp_for_each(size_t count) { return {divide_up<size_t>(count, kWarpsPerBl
 
 }  // namespace
 
-void run_gpu(Stream stream, const FindStarts& job) { launch_kernel(stream, {job.starts.size(), 256}, find_starts, job); }
+void run_gpu(Stream stream, const FindStarts& job) {
+  launch_kernel(stream, {job.starts.size(), 256}, find_starts, job);
+}
 
 void run_gpu(Stream stream, const InflateSegments& job) {
   launch_kernel(stream, warp_for_each(job.segments.size()), inflate_segments, job);

@@ -8,7 +8,9 @@ namespace warpseq::gzip {
 inline constexpr uint32_t kTrailerBytes = 8;
 
 WARPSEQ_INLINE uint32_t little_endian16(const uint8_t* bytes) { return bytes[0] | uint32_t{bytes[1]} << 8; }
-WARPSEQ_INLINE uint32_t little_endian32(const uint8_t* bytes) { return little_endian16(bytes) | little_endian16(bytes + 2) << 16; }
+WARPSEQ_INLINE uint32_t little_endian32(const uint8_t* bytes) {
+  return little_endian16(bytes) | little_endian16(bytes + 2) << 16;
+}
 
 /// The size of the header that `bytes` start with; 0 if there is none, it is not all there, or it has a checksum.
 WARPSEQ_HD inline uint32_t gzip_header_size(Span<const uint8_t> bytes) {

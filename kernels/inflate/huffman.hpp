@@ -20,7 +20,9 @@ WARPSEQ_INLINE uint64_t peek(const uint8_t* bytes, uint32_t position) {
 #endif
 }
 
-WARPSEQ_INLINE uint32_t low_bits(uint64_t bits, uint32_t count) { return static_cast<uint32_t>(bits) & ((1U << count) - 1); }
+WARPSEQ_INLINE uint32_t low_bits(uint64_t bits, uint32_t count) {
+  return static_cast<uint32_t>(bits) & ((1U << count) - 1);
+}
 
 inline constexpr uint32_t kMaxCodeBits = 15;
 inline constexpr uint32_t kEndOfBlock = 256;

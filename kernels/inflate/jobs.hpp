@@ -120,7 +120,8 @@ struct ResolveSegments {
 
   /// A byte of the window before a segment.
   [[nodiscard]] WARPSEQ_INLINE uint8_t window_byte(size_t segment, uint32_t index) const {
-    return segment == 0 ? first_window[index] : resolve(windows[(segment - 1) * kWindowBytes + index], first_window.data());
+    return segment == 0 ? first_window[index]
+                        : resolve(windows[(segment - 1) * kWindowBytes + index], first_window.data());
   }
 };
 

@@ -59,7 +59,8 @@ std::optional<CommandLine::Values> CommandLine::read_flags(const std::vector<std
   }
 
   // CLI11's own lists would split a name like [a,b], so a list of arguments gets those that it left over.
-  const auto list = std::ranges::find_if(options_, [](const auto& one) { return one->is_positional() && one->takes_many(); });
+  const auto list =
+      std::ranges::find_if(options_, [](const auto& one) { return one->is_positional() && one->takes_many(); });
   bool flags_ended = false;
   for (const std::string& extra : app.remaining()) {
     if (extra == "--" && !std::exchange(flags_ended, true)) continue;
@@ -68,7 +69,8 @@ std::optional<CommandLine::Values> CommandLine::read_flags(const std::vector<std
       if (name[1] != '-') fail(Exit::usage, "there is no option {}; see {} --help.", excerpt(name), name_);
       fail(Exit::usage, "there is no option {}. Did you mean {}?", excerpt(name), nearest_word(name, known));
     }
-    if (list == options_.end()) fail(Exit::usage, "'{}' is one argument too many; see {} --help.", excerpt(extra), name_);
+    if (list == options_.end())
+      fail(Exit::usage, "'{}' is one argument too many; see {} --help.", excerpt(extra), name_);
     values[list->get()].push_back(extra);
   }
   return values;

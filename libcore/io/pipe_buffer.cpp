@@ -88,7 +88,8 @@ void PipeBuffer::copy(uint64_t offset, Span<uint8_t> to) const {
 
 void PipeBuffer::discard_before(uint64_t offset) {
   const std::scoped_lock lock(pipes().mutex);
-  for (; state_->first_block < std::min(offset, state_->arrived) / kBlockBytes; ++state_->first_block) state_->blocks.pop_front();
+  for (; state_->first_block < std::min(offset, state_->arrived) / kBlockBytes; ++state_->first_block)
+    state_->blocks.pop_front();
 }
 
 }  // namespace warpseq

@@ -12,7 +12,8 @@ constexpr size_t kChunkBytes = size_t{1} << 18;
 
 TextReader::TextReader(const std::string& path) : file_(path), inflater_(std::make_unique<SerialInflater>(file_)) {
   if (file_.format() == InputFile::Format::alignments) {
-    fail(Exit::bad_input, "{} is SAM, BAM or CRAM, which does not fit here. Are the files in the right order?", file_.name());
+    fail(Exit::bad_input, "{} is SAM, BAM or CRAM, which does not fit here. Are the files in the right order?",
+         file_.name());
   }
   append(buffer_, kByteOrderMark.size());
   if (buffer_ == kByteOrderMark) buffer_.clear();

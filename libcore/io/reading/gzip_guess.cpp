@@ -74,7 +74,8 @@ Decoded decode(Worker& worker, Span<const uint8_t> input, std::vector<Segment>& 
 }
 
 /// The first segment, the one that starts where that ends, and so on, while they fit `most_text`.
-std::vector<uint32_t> follow_chain(const std::vector<Segment>& segments, Span<const Outcome> outcomes, size_t most_text) {
+std::vector<uint32_t> follow_chain(const std::vector<Segment>& segments, Span<const Outcome> outcomes,
+                                   size_t most_text) {
   std::vector<uint32_t> chain;
   uint32_t bit = segments.front().first_bit;
   for (uint32_t index = 0; index < segments.size(); ++index) {
@@ -140,7 +141,8 @@ std::optional<Guess> guess_bgzf(Worker& worker, const InputFile& file, const Cla
 std::optional<Guess> guess_blocks(Worker& worker, const InputFile& file, const Claim& claim, size_t most_text) {
   // The last block runs past the claim. Reading far beyond it would cost a thread more than a rare long block does.
   const size_t beyond = worker.on_gpu() ? kOverrunBytes : kOverrunBytes / 8;
-  const Span<const uint8_t> input = load_range(worker, file, claim.offset, file.available(claim.offset, claim.file_bytes + beyond));
+  const Span<const uint8_t> input =
+      load_range(worker, file, claim.offset, file.available(claim.offset, claim.file_bytes + beyond));
   std::vector<Segment> segments = find_segments(worker, input, claim);
   if (segments.empty()) return std::nullopt;
   Decoded decoded = decode(worker, input, segments);

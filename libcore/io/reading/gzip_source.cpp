@@ -69,7 +69,8 @@ Chunk GzipSource::load(Worker& worker, const Claim& asked) {
   std::optional<Guess> guess;
   if (is_bgzf && claim.file_bytes > 0) guess = guess_bgzf(worker, file_, claim, most_guessed);
   // A range larger than a block that starts none is ordinary gzip, joined on with cat.
-  if (!guess && claim.file_bytes > (is_bgzf ? kLargestBgzfBlock : 0)) guess = guess_blocks(worker, file_, claim, most_guessed);
+  if (!guess && claim.file_bytes > (is_bgzf ? kLargestBgzfBlock : 0))
+    guess = guess_blocks(worker, file_, claim, most_guessed);
   Link linked = link(worker, claim, claim.file_bytes < asked.file_bytes, guess);
 
   const Guess found = std::move(guess).value_or(Guess{});

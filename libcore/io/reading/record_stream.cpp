@@ -20,7 +20,8 @@ Span<uint32_t> find_line_ends(Worker& worker, Span<const uint8_t> text) {
   return line_ends;
 }
 
-RecordStream::RecordStream(std::unique_ptr<InputFile> file, uint32_t max_length) : file_(std::move(file)), queue_(*file_, max_length) {
+RecordStream::RecordStream(std::unique_ptr<InputFile> file, uint32_t max_length)
+    : file_(std::move(file)), queue_(*file_, max_length) {
   if (file_->format() != InputFile::Format::alignments) return;
   auto source = std::make_unique<AlignmentSource>(*file_);
   alignments_ = source.get();

@@ -32,7 +32,8 @@ std::string refusal(const std::vector<std::string>& arguments) {
 }  // namespace
 
 TEST_CASE("flags and arguments fill their targets in any order, and stay text") {
-  const Parsed parsed({"-a", "[AC]", "a b.fq", "-l20", "-", "--device=CPU", "-T", "-1e-3", "--adapter", "G,T", "[x,y]", "-l", "030"});
+  const Parsed parsed(
+      {"-a", "[AC]", "a b.fq", "-l20", "-", "--device=CPU", "-T", "-1e-3", "--adapter", "G,T", "[x,y]", "-l", "030"});
   CHECK(parsed.reads == std::vector<std::string>{"a b.fq", "-", "[x,y]"});
   CHECK(parsed.adapters == std::vector<std::string>{"[AC]", "G,T"});
   CHECK(parsed.length == 30);
@@ -52,8 +53,9 @@ TEST_CASE("a wrong flag or value is named") {
 
 TEST_CASE("a config file sets what the flags do not, as YAML or JSON, however it was saved") {
   const TempFolder folder;
-  for (const char* text : {"\xef\xbb\xbfMin-Length: 40\r\n\r\ncut_tail: Yes\r\nadapter: [AC, GT]\r\nthreads: 3\r\n",
-                           "{\n\t\"min_length\": 40, \"cut-tail\": true,\n\t\"adapter\": [\"AC\", \"GT\"], \"threads\": 3}"}) {
+  for (const char* text :
+       {"\xef\xbb\xbfMin-Length: 40\r\n\r\ncut_tail: Yes\r\nadapter: [AC, GT]\r\nthreads: 3\r\n",
+        "{\n\t\"min_length\": 40, \"cut-tail\": true,\n\t\"adapter\": [\"AC\", \"GT\"], \"threads\": 3}"}) {
     const Parsed parsed({"in.fq", "--threads", "5", "--config", folder.write("config", text)});
     CHECK((parsed.length == 40 && parsed.length_given && parsed.cut));
     CHECK(parsed.adapters == std::vector<std::string>{"AC", "GT"});
@@ -63,8 +65,11 @@ TEST_CASE("a config file sets what the flags do not, as YAML or JSON, however it
 
 TEST_CASE("a config file's mistake is named with its line") {
   const TempFolder folder;
-  const auto refusal_of = [&](const char* text) { return refusal({"in.fq", "--config", folder.write("c.yaml", text)}); };
-  CHECK(contains(refusal_of("threads: 1\nmin_lenght: 3\n"), "c.yaml, line 2: there is no key 'min_lenght'. Did you mean 'min_length'?"));
+  const auto refusal_of = [&](const char* text) {
+    return refusal({"in.fq", "--config", folder.write("c.yaml", text)});
+  };
+  CHECK(contains(refusal_of("threads: 1\nmin_lenght: 3\n"),
+                 "c.yaml, line 2: there is no key 'min_lenght'. Did you mean 'min_length'?"));
   CHECK(contains(refusal_of("threads: 1\nthreads: 2\n"), "line 2: threads is set twice."));
   CHECK(contains(refusal_of("\nthreads: [1\n"), "c.yaml, line "));
 }

@@ -11,7 +11,8 @@ std::vector<Read> random_reads(uint32_t seed, size_t count, size_t shortest, siz
   std::vector<Read> reads;
   for (size_t index = 0; index < count; ++index) {
     Read& read = reads.emplace_back();
-    read.header = fmt::format("A01:7:HXX:1:{}:{}:{} {}:N:0:ACGT", 1101 + index / 500, index * 7919 % 30011, index, seed);
+    read.header =
+        fmt::format("A01:7:HXX:1:{}:{}:{} {}:N:0:ACGT", 1101 + index / 500, index * 7919 % 30011, index, seed);
     for (size_t left = shortest + random() % (longest - shortest + 1); left > 0; --left) {
       read.bases += random() % 200 == 0 ? 'N' : "ACGT"[random() % 4];
       read.qualities += random() % 6 == 0 ? "@+,:#>"[random() % 6] : 'F';
@@ -32,7 +33,8 @@ std::vector<Read> reads_of(Worker& worker, const ReadBatch& batch) {
     const Reads here{worker.download(batch.mates[mate].text), worker.download(batch.mates[mate].records)};
     const auto copy = [](Span<uint8_t> bytes) { return std::string(bytes.begin(), bytes.end()); };
     for (size_t index = 0; index < here.size(); ++index) {
-      reads[index * batch.mate_count + mate] = {copy(here.header(index)), copy(here.bases(index)), copy(here.qualities(index))};
+      reads[index * batch.mate_count + mate] = {copy(here.header(index)), copy(here.bases(index)),
+                                                copy(here.qualities(index))};
     }
   }
   return reads;
@@ -62,7 +64,8 @@ std::vector<Read> read_all(const ReadInputs& inputs, const RuntimeOptions& optio
 
 std::string as_gzip(const std::string& text, const GzipRecipe& recipe) {
   z_stream stream{};
-  REQUIRE(deflateInit2(&stream, recipe.level, Z_DEFLATED, 16 + MAX_WBITS, recipe.memory_level, recipe.strategy) == Z_OK);
+  REQUIRE(deflateInit2(&stream, recipe.level, Z_DEFLATED, 16 + MAX_WBITS, recipe.memory_level, recipe.strategy) ==
+          Z_OK);
   Bytef name[] = "reads.fq", extra[] = {'X', 'Y', 1, 0, 7};
   gz_header header{.extra = extra, .extra_len = sizeof extra, .name = name, .comment = name, .hcrc = recipe.level % 2};
   if (recipe.full_header) deflateSetHeader(&stream, &header);

@@ -77,7 +77,8 @@ TEST_CASE("members of any kind and size, joined as by cat, inflate to their join
     for (size_t start = 0; start < fastq_text().size();) {
       const std::string part = fastq_text().substr(start, random() % (size_t{300} << (2 * (random() % 6))));
       const int level = static_cast<int>(random() % 10);
-      packed += random() % 2 == 0 ? as_bgzf(part, level) : as_gzip(part, {.level = level, .full_header = random() % 3 == 0});
+      packed +=
+          random() % 2 == 0 ? as_bgzf(part, level) : as_gzip(part, {.level = level, .full_header = random() % 3 == 0});
       start += part.size();
     }
     INFO("seed ", seed);

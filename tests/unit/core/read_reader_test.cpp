@@ -28,7 +28,8 @@ void check_reads(const ReadInputs& inputs, const std::vector<Read>& expected) {
 void check_refused(const ReadInputs& inputs, const std::string& words) {
   for (const Device device : devices()) {
     for (const int batch_kib : {3, 0}) {
-      const std::string message = message_of(Exit::bad_input, [&] { read_all(inputs, quiet_options(device, 3, batch_kib)); });
+      const std::string message =
+          message_of(Exit::bad_input, [&] { read_all(inputs, quiet_options(device, 3, batch_kib)); });
       CHECK_MESSAGE(contains(message, words), message);
     }
   }
@@ -65,7 +66,8 @@ TEST_CASE("mates of unlike lengths and compression stay in step") {
   const std::string one = as_fastq(first), other = as_fastq(second);
   const std::vector<Read> pairs = interleave(first, second);
   check_reads({{folder.write("1.fq", one)}, {folder.write("2.fq.gz", as_bgzf(other))}}, pairs);
-  check_reads({{folder.write("1.fq.gz", as_bgzf(one))}, {folder.write("2.gz", as_gzip(other, {.memory_level = 4}))}}, pairs);
+  check_reads({{folder.write("1.fq.gz", as_bgzf(one))}, {folder.write("2.gz", as_gzip(other, {.memory_level = 4}))}},
+              pairs);
   check_reads({.first = {folder.write("both.fq", as_fastq(pairs))}, .interleaved = true}, pairs);
 }
 
@@ -82,8 +84,12 @@ TEST_CASE("a file as people save it gives the clean file's reads") {
       clean.substr(0, clean.size() - 1),
       clean + "\n\n \n\n\n\n\n\n\n\n",
       "\xef\xbb\xbf" + clean,
-      each([](const Read& read, size_t) { return fmt::format("@{}\r\n{}\r\n+\r\n{}\r\n", read.header, read.bases, read.qualities); }),
-      each([](const Read& read, size_t) { return fmt::format("@{0}\n{1}\n+{0}\n{2}\n", read.header, read.bases, read.qualities); }),
+      each([](const Read& read, size_t) {
+        return fmt::format("@{}\r\n{}\r\n+\r\n{}\r\n", read.header, read.bases, read.qualities);
+      }),
+      each([](const Read& read, size_t) {
+        return fmt::format("@{0}\n{1}\n+{0}\n{2}\n", read.header, read.bases, read.qualities);
+      }),
       each([](const Read& read, size_t index) { return as_fastq({read}) + (index % 97 == 0 ? "\n" : ""); }),
       each([](const Read& read, size_t index) {
         const size_t width = index < 200 ? 1000 : 60;
@@ -118,7 +124,8 @@ TEST_CASE("SAM gives primary reads as they were sequenced, with their tags") {
   const std::string header = "@HD\tVN:1.6\n@SQ\tSN:c\tLN:99\n";
   const std::string first = "r\t65\tc\t1\t9\t4M\t*\t0\t0\tAACG\tABCD\tRG:Z:a\tXY:i:3\n";
   const std::string rest = "r\t2113\tc\t9\t9\t2M\t*\t0\t0\tAA\tAB\nr\t145\tc\t1\t9\t4M\t*\t0\t0\tAACG\tABCD\n";
-  check_reads({{folder.write("in.sam", header + first + rest)}}, {{"r\tRG:Z:a\tXY:i:3", "AACG", "ABCD"}, {"r", "CGTT", "DCBA"}});
+  check_reads({{folder.write("in.sam", header + first + rest)}},
+              {{"r\tRG:Z:a\tXY:i:3", "AACG", "ABCD"}, {"r", "CGTT", "DCBA"}});
   CHECK(ReadReader({{folder.path("in.sam")}}).paired());
   check_refused({{folder.write("sorted.sam", header + first + first + rest)}}, "record 2 (r): each first mate");
 }
@@ -149,9 +156,9 @@ TEST_CASE("a sample is the first reads of the lanes, even from a pipe, and they 
 
 TEST_CASE("one program can write both mates to pipes, in any of the formats") {
   const std::vector<Read> first = random_reads(9, 9000, 150, 150), second = random_reads(10, 9000, 150, 150);
-  const std::function<std::string(const std::string&)> formats[] = {[](const std::string& text) { return text; },
-                                                                    [](const std::string& text) { return as_gzip(text, {.level = 1}); },
-                                                                    [](const std::string& text) { return as_bgzf(text, 0); }};
+  const std::function<std::string(const std::string&)> formats[] = {
+      [](const std::string& text) { return text; }, [](const std::string& text) { return as_gzip(text, {.level = 1}); },
+      [](const std::string& text) { return as_bgzf(text, 0); }};
   const TempFolder folder;
   REQUIRE(mkfifo(folder.path("1").c_str(), 0600) == 0);
   REQUIRE(mkfifo(folder.path("2").c_str(), 0600) == 0);
@@ -183,17 +190,22 @@ TEST_CASE("a bad record is refused with its file, number, name and cause") {
       {"@x\nACGT\nIIII\n" + good, "record 101 (x): the '+' line after its bases is missing."},
       {"x\nACGT\n+\nIIII\n" + good, "record 101: a record starts with '@', but this line is 'x'."},
       {"@x\nACGT\n+\nII", "record 101 (x): the file ends in the middle of this record."},
-      {as_fastq({{"x", std::string(201, 'A'), std::string(201, 'I')}}) + good, "record 101 (x): the read is longer than the limit of 200"},
+      {as_fastq({{"x", std::string(201, 'A'), std::string(201, 'I')}}) + good,
+       "record 101 (x): the read is longer than the limit of 200"},
   };
-  for (const auto& [rest, words] : cases) check_refused({.first = {folder.write("in.fq", good + rest)}, .max_length = 200}, words);
-  check_refused({{folder.write("page.fq", "<html>\n")}}, "page.fq is not FASTQ, FASTA or BAM: it starts with '<html>'.");
+  for (const auto& [rest, words] : cases)
+    check_refused({.first = {folder.write("in.fq", good + rest)}, .max_length = 200}, words);
+  check_refused({{folder.write("page.fq", "<html>\n")}},
+                "page.fq is not FASTQ, FASTA or BAM: it starts with '<html>'.");
   CHECK(contains(message_of(Exit::no_input, [&] { ReadReader({{folder.path("absent.fq")}}); }), "absent.fq"));
 }
 
 TEST_CASE("mates must agree in number and in name, apart from a closing mate number") {
   const TempFolder folder;
   std::vector<Read> first = random_reads(8, 200, 50, 60), second = first;
-  const auto inputs = [&] { return ReadInputs{{folder.write("1.fq", as_fastq(first))}, {folder.write("2.fq", as_fastq(second))}}; };
+  const auto inputs = [&] {
+    return ReadInputs{{folder.write("1.fq", as_fastq(first))}, {folder.write("2.fq", as_fastq(second))}};
+  };
   first[10].header = "a/1 b", second[10].header = "a/2";
   first[11].header = "SRR1.7.1", second[11].header = "SRR1.7.2 c";
   check_reads(inputs(), interleave(first, second));
@@ -201,7 +213,8 @@ TEST_CASE("mates must agree in number and in name, apart from a closing mate num
   check_refused(inputs(), "1.fq, record 151 (a7/1): its mate in " + folder.path("2.fq") + " is a8/2.");
   second.resize(120);
   check_refused(inputs(), "2.fq ends after 120 reads, but " + folder.path("1.fq") + " has more.");
-  check_refused({.first = {folder.write("odd.fq", as_fastq({first[0], first[0], first[1]}))}, .interleaved = true}, "odd number of reads, 3");
+  check_refused({.first = {folder.write("odd.fq", as_fastq({first[0], first[0], first[1]}))}, .interleaved = true},
+                "odd number of reads, 3");
 }
 
 TEST_CASE("the OBF conformance files give HTSlib's qualities if valid, and are refused if not") {

@@ -92,7 +92,8 @@ TEST_CASE("auto takes the CPU for a small input or data that fits no GPU, where 
   CHECK_FALSE(Runtime("test", quiet_options(Device::automatic), {.cpu_seconds = 0.1}).on_gpu());
   CHECK_FALSE(Runtime("test", quiet_options(Device::automatic), huge).on_gpu());
   CHECK(Runtime("test", quiet_options(Device::automatic), {.cpu_seconds = 1e9}).on_gpu() == (devices().size() == 2));
-  const std::string message = message_of(Exit::no_gpu, [&] { Runtime("test", quiet_options(Device::gpu), huge).on_gpu(); });
+  const std::string message =
+      message_of(Exit::no_gpu, [&] { Runtime("test", quiet_options(Device::gpu), huge).on_gpu(); });
   CHECK(contains(message, devices().size() == 2 ? "memory free" : "--nv"));
 }
 
