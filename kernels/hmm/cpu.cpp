@@ -1,0 +1,117 @@
+// The CPU's loops. The caller holds a `FlushToZero`.
+
+#include <algorithm>
+
+#include "kernels/hmm/ensemble.hpp"
+#include "kernels/hmm/filters.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/hmm/cpu.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+#include "kernels/lanes/hmm_highway-inl.hpp"
+
+#include "kernels/hmm/filters-inl.hpp"
+#include "kernels/hmm/passes-inl.hpp"
+
+#include "kernels/hmm/accuracy-inl.hpp"
+
+namespace warpseq::hmm::HWY_NAMESPACE {
+
+Widths widths() { return {StripLanes::kCount, WordLanes::count(), QuadLanes::kTasks, false}; }
+
+template <bool kChained>
+void scan_strip(const Ssv& job, size_t strip) {
+  constexpr int kCount = StripLanes::kCount;
+  const StripLanes::Tag tag;
+  const StripLanes lanes{job.group.strips.data() + strip * job.group.strip_size()};
+  const StripLane* owners = &job.lanes[strip * kCount];
+  HWY_ALIGN int8_t values[kCount];
+  for (int lane = 0; lane < kCount; ++lane) values[lane] = static_cast<int8_t>(std::min(owners[lane].floor, 255) - 128);
+  const auto floors = hn::Load(tag, values);
+  for (size_t index = 0; index < job.set.targets.size(); ++index) {
+    const Target& target = job.set.targets[index];
+    const auto best = best_diagonals<kChained>(lanes, job.set.codes_of(target), target.length,
+                                               kChained ? &job.boundary[target.offset] : nullptr);
+    const auto least = hn::SaturatedAdd(floors, hn::Set(tag, static_cast<int8_t>(target.msv_move_cost)));
+    uint64_t reached = 0;
+    hn::StoreMaskBits(tag, hn::Not(hn::Lt(best, least)), reinterpret_cast<uint8_t*>(&reached));
+    hn::Store(best, tag, values);
+    for (; reached != 0; reached &= reached - 1) {
+      const StripLane& owner = owners[lowest_bit(reached)];
+      if (owner.floor != StripLane::kUnused) job.record(owner.model, index, values[lowest_bit(reached)] + 128);
+    }
+  }
+}
+
+void ssv(const Ssv& job) {
+  for (int strip = job.first_strip; strip < job.first_strip + job.strip_count; ++strip) {
+    (job.boundary.empty() ? scan_strip<false> : scan_strip<true>)(job, strip);
+  }
+}
+
+void msv(const Msv& job) {
+  for (Pair& pair : job.pairs) {
+    if (pair.step == Step::msv) score_msv({}, job, pair, job.scratch.data());
+  }
+}
+
+void viterbi(const Viterbi& job) {
+  const WordLanes lanes;
+  for (Pair& pair : job.pairs) {
+    if (pair.step != Step::viterbi) continue;
+    const Model& model = job.group.models[pair.model];
+    MemoryRow row{lanes, job.group.transition_words(model), job.scratch.data(), model.word_depth};
+    filter_viterbi(lanes, job, pair, row);
+  }
+}
+
+HWY_FLATTEN void forward_backward(const ForwardBackward& job) {
+  for (const Bundle& bundle : job.round.bundles) run_bundle(job, bundle, {job.round.spill.data(), bundle.task_count});
+}
+
+HWY_FLATTEN void decode_envelopes(const DecodeEnvelopes& job) {
+  for (const Bundle& bundle : job.round.bundles) run_bundle(job, bundle, {job.round.spill.data(), bundle.task_count});
+}
+
+}  // namespace warpseq::hmm::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace warpseq::hmm {
+
+HWY_EXPORT(widths);
+HWY_EXPORT(ssv);
+HWY_EXPORT(msv);
+HWY_EXPORT(viterbi);
+HWY_EXPORT(forward_backward);
+HWY_EXPORT(decode_envelopes);
+
+Widths cpu_widths() { return HWY_DYNAMIC_DISPATCH(widths)(); }
+void run_cpu(const Ssv& job) { HWY_DYNAMIC_DISPATCH(ssv)(job); }
+void run_cpu(const Msv& job) { HWY_DYNAMIC_DISPATCH(msv)(job); }
+void run_cpu(const Viterbi& job) { HWY_DYNAMIC_DISPATCH(viterbi)(job); }
+void run_cpu(const ForwardBackward& job) { HWY_DYNAMIC_DISPATCH(forward_backward)(job); }
+void run_cpu(const DecodeEnvelopes& job) { HWY_DYNAMIC_DISPATCH(decode_envelopes)(job); }
+
+void run_cpu(const FillTables& job) { for_each_item(job); }
+void run_cpu(const Collect<SsvSurvivors>& job) { for_each_item(job); }
+void run_cpu(const BiasFilter& job) { for_each_item(job); }
+void run_cpu(const Collect<FilterSurvivors>& job) { for_each_item(job); }
+void run_cpu(const FindRegions& job) { for_each_item(job); }
+void run_cpu(const TraceEnvelopes& job) { for_each_item(job); }
+void run_cpu(const SumBias& job) { for_each_item(job); }
+
+void run_cpu(const SampleEnsembles& job) {
+  struct Alone {
+    enum { kSize = 1 };
+    static int rank() { return 0; }
+    static void sync() {}
+  };
+  for (size_t item = 0; item < job.round.tasks.size(); ++item) Ensemble<Alone>(job, item).run();
+}
+
+}  // namespace warpseq::hmm
+#endif

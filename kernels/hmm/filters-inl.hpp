@@ -1,0 +1,147 @@
+// The integer recurrences, over a back end's lanes. Included once for each instruction set, after its lanes.
+
+#include "kernels/hmm/filters.hpp"
+
+namespace warpseq::hmm::WARPSEQ_HMM_TARGET {
+
+/// SSV, the best ungapped diagonal in each lane:
+///   h(i,k) = max(0, h(i-1,k-1) + gain(k, x_i))
+/// A strip packs several models side by side, 16 nodes to a lane, and a row stays in registers. The last slot of a
+/// model always holds 0, so a row can be rotated by one lane without masks. Bound by the loads of gains on a GPU, and
+/// by its two operations for each vector on a CPU.
+template <bool kChained>
+WARPSEQ_HMM_INLINE StripLanes::Vector best_diagonals(const StripLanes& lanes, const uint8_t* codes, int length,
+                                                     [[maybe_unused]] uint16_t* boundary) {
+  using Vector = StripLanes::Vector;
+  Vector cell[kStripDepth], best = lanes.zero(), best_too = lanes.zero();
+  WARPSEQ_HMM_UNROLL
+  for (Vector& start : cell) start = lanes.zero();
+  uint32_t next_codes = lanes.four_codes(codes);
+  for (int row = 0; row < length; row += kTargetAlignment) {
+    const uint32_t four = next_codes;
+    next_codes = lanes.four_codes(codes + row + kTargetAlignment);
+    WARPSEQ_HMM_UNROLL
+    for (int step = 0; step < kTargetAlignment; ++step) {
+      const auto gains = lanes.gains(four >> 8 * step & 0xff);
+      Vector entering = lanes.rotate(cell[kStripDepth - 1]);
+      if constexpr (kChained) entering = lanes.exchange_first(entering, boundary[row + step]);
+      WARPSEQ_HMM_UNROLL
+      for (int slot = kStripDepth - 1; slot >= 0; --slot) {
+        cell[slot] = lanes.extend(slot > 0 ? cell[slot - 1] : entering, gains, slot);
+        if (slot % 4 == 0) best = lanes.max(best, cell[slot], cell[slot + 1]);
+        if (slot % 4 == 2) best_too = lanes.max(best_too, cell[slot], cell[slot + 1]);
+      }
+    }
+  }
+  return lanes.max(best, best_too, best_too);
+}
+
+/// MSV, any number of ungapped segments:
+///   V(i,k) = max(V(i-1,k-1), B) + gain(k, x_i)      B = max(base, best V so far - exit) - move - entry
+/// One pair at a time, striped over all lanes, with the row in memory. It sees about 1 pair in 300.
+WARPSEQ_HMM_INLINE void score_msv(const WordLanes& lanes, const Msv& job, Pair& pair, int16_t* row) {
+  const Model& model = job.group.models[pair.model];
+  const Target target = job.set.targets[pair.target];
+  const uint8_t* codes = job.set.codes_of(target);
+  const int depth = model.word_depth, width = lanes.count();
+  const int way_in = target.msv_move_cost + model.msv_entry_cost, overflow = 255 - model.msv_bias;
+  for (int slot = 0; slot < depth; ++slot) lanes.store(lanes.all(0), row + slot * width);
+  int begin = kByteBase > way_in ? kByteBase - way_in : 0, to_beat = kByteBase + kByteExitCost;
+  // Where SSV would have answered, the empty diagonal counts.
+  auto best = lanes.all(ssv_applies(model, target) ? begin : 0), last = lanes.all(0);
+  for (int position = 0; position < target.length && to_beat < overflow; ++position) {
+    const int16_t* gains = job.group.gains_of(model) + codes[position] * depth * width;
+    auto diagonal = lanes.shift_up(last);
+    for (int slot = 0; slot < depth; ++slot) {
+      last = lanes.add(lanes.max(diagonal, lanes.all(begin)), lanes.table(gains + slot * width));
+      best = lanes.max(best, last);
+      diagonal = lanes.load(row + slot * width);
+      lanes.store(last, row + slot * width);
+    }
+    if (lanes.any_greater(best, lanes.all(to_beat))) {
+      to_beat = lanes.highest(best);
+      begin = to_beat - kByteExitCost - way_in;
+    }
+  }
+  const float score = msv_score(model, target, lanes.highest(best));
+  if (lanes.leads()) pair.score = score;
+}
+
+/// A Viterbi row and its transitions, in memory.
+struct MemoryRow {
+  const WordLanes& lanes;
+  const int16_t* transitions;
+  int16_t* cells;
+  int depth;
+
+  [[nodiscard]] WARPSEQ_HMM_INLINE WordLanes::Vector transition(int slot, int which) const {
+    return lanes.table(transitions + (slot * kTransitions + which) * lanes.count());
+  }
+  [[nodiscard]] WARPSEQ_HMM_INLINE WordLanes::Vector get(int slot, int state) const {
+    return lanes.load(cells + (2 * slot + state) * lanes.count());
+  }
+  WARPSEQ_HMM_INLINE void set(int slot, int state, WordLanes::Vector value) {
+    lanes.store(value, cells + (2 * slot + state) * lanes.count());
+  }
+};
+
+/// The Viterbi filter. A cell keeps only what the next row needs, its best way onward and its next insert:
+///   M(i,k) = max(B + BM, onward(i-1,k-1)) + match(k, x_i)      D(i,k+1) = max(M + MD, D + DD)
+///   onward(i,k) = max(M + MM, I + IM, D + DM)                  I(i+1,k) = max(M + MI, I + II)
+/// Deletions that leave a lane are carried on afterwards, and only while they could better a fresh entry. Bound by
+/// its integer operations.
+template <class Row>
+WARPSEQ_HMM_INLINE void filter_viterbi(const WordLanes& lanes, const Viterbi& job, Pair& pair, Row& row) {
+  enum { kOnward, kInsert };
+  const Model& model = job.group.models[pair.model];
+  const Target target = job.set.targets[pair.target];
+  const uint8_t* codes = job.set.codes_of(target);
+  const int16_t* match_words = job.group.match_words(model);
+  const int delete_floor = model.delete_floor;
+  const auto nothing = lanes.all(kWordLowest);
+  WARPSEQ_HMM_UNROLL_FIXED
+  for (int slot = 0; slot < row.depth; ++slot) {
+    row.set(slot, kOnward, nothing);
+    row.set(slot, kInsert, nothing);
+  }
+  int to_beat = kWordBase + kWordExitCost;
+  auto begin = lanes.all(kWordBase + target.viterbi_move), best = nothing;
+  int next_code = codes[0];
+  for (int position = 0; position < target.length; ++position) {
+    const int16_t* scores = match_words + next_code * row.depth * lanes.count();
+    next_code = codes[position + 1];
+    auto diagonal = lanes.shift_up(row.get(row.depth - 1, kOnward)), deletion = nothing;
+    WARPSEQ_HMM_UNROLL_FIXED
+    for (int slot = 0; slot < row.depth; ++slot) {
+      const auto match = lanes.add(lanes.add_max(begin, row.transition(slot, kBM), diagonal),
+                                   lanes.table(scores + slot * lanes.count()));
+      const auto insert = row.get(slot, kInsert);
+      best = lanes.max(best, match);
+      diagonal = row.get(slot, kOnward);
+      const auto ungapped =
+          lanes.add_max(match, row.transition(slot, kMM), lanes.add(insert, row.transition(slot, kIM)));
+      row.set(slot, kOnward, lanes.add_max(deletion, row.transition(slot, kDM), ungapped));
+      row.set(slot, kInsert,
+              lanes.add_max(match, row.transition(slot, kMI), lanes.add(insert, row.transition(slot, kII))));
+      deletion = lanes.add_max(deletion, row.transition(slot, kDD), lanes.add(match, row.transition(slot, kMD)));
+    }
+    if (lanes.any_greater(best, lanes.all(to_beat))) {
+      to_beat = lanes.highest(best);
+      if (to_beat >= kWordHighest) break;
+      begin = lanes.all(to_beat - kWordExitCost + target.viterbi_move);
+    }
+    auto delivered = lanes.add(begin, lanes.all(delete_floor));
+    while (lanes.any_greater(deletion = lanes.shift_up(deletion), delivered)) {
+      delivered = lanes.max(delivered, deletion);
+      WARPSEQ_HMM_UNROLL_FIXED
+      for (int slot = 0; slot < row.depth; ++slot) {
+        row.set(slot, kOnward, lanes.add_max(deletion, row.transition(slot, kDM), row.get(slot, kOnward)));
+        deletion = lanes.add(deletion, row.transition(slot, kDD));
+      }
+    }
+  }
+  const int highest = lanes.highest(best);
+  if (lanes.leads()) pair.step = step_after_viterbi(model, target, pair, highest);
+}
+
+}  // namespace warpseq::hmm::WARPSEQ_HMM_TARGET

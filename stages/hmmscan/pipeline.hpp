@@ -1,0 +1,37 @@
+// One batch's way through the kernels: a group of profiles against a chunk of proteins.
+#pragma once
+
+#include <vector>
+
+#include "kernels/hmm/domains.hpp"
+#include "kernels/hmm/filters.hpp"
+#include "stages/hmmscan/group.hpp"
+#include "stages/hmmscan/rounds.hpp"
+
+namespace warpseq::hmmscan {
+
+struct Envelope {
+  uint32_t match = 0;
+  int region_from = 0, from = 0, to = 0;
+  hmm::Alignment alignment;
+  std::vector<hmm::Column> columns;  ///< if they were asked for
+};
+
+/// A pair that passed all filters.
+struct Match {
+  uint32_t model = 0, target = 0;
+  float forward = 0;     ///< in nats
+  float correction = 0;  ///< for the composition of all its regions
+  float expected_domains = 0;
+  int regions = 0, split_regions = 0;
+  std::vector<Envelope> envelopes;  ///< in order of start
+};
+
+/// SSV, MSV, bias, Viterbi and Forward. `passed` has an item for each target in a scan, and for each model in a search.
+std::vector<Match> run_filters(const Batch& batch, const Group& group, const Options& options,
+                               Span<hmm::Passed> passed);
+
+/// Finds the matches' regions and envelopes, and scores and aligns those.
+void define_domains(const Batch& batch, std::vector<Match>& matches, uint32_t seed, bool keep_columns);
+
+}  // namespace warpseq::hmmscan

@@ -1,0 +1,85 @@
+#include <algorithm>
+
+#include "libcore/runtime/algorithms.hpp"
+#include "stages/hmmscan/pipeline.hpp"
+
+namespace warpseq::hmmscan {
+namespace {
+
+using namespace hmm;
+
+template <class Source>
+Span<Pair> collect(Worker& worker, const Source& source) {
+  Collect<Source> job{source, {}, {}};
+  job.starts = worker.alloc_zeroed<uint32_t>(job.size() + 1);
+  worker.run(job);
+  exclusive_sum(worker, job.starts);
+  job.kept = worker.alloc<Pair>(worker.fetch(&job.starts.back()));
+  if (!job.kept.empty()) worker.run(job);
+  return job.kept;
+}
+
+Span<Pair> run_ssv(const Batch& batch, const Group& group) {
+  Worker& worker = batch.worker;
+  Ssv job{batch.group, batch.set, worker.upload(Span<const StripLane>(group.lanes))};
+  job.diagonals = worker.alloc_zeroed<uint32_t>(group.models.size() * batch.set.targets.size());
+  // Shelves of several strips come first, and their strips run one after the other.
+  for (const Shelf& shelf : group.shelves) {
+    if (shelf.strips == 1) break;
+    if (job.boundary.empty()) job.boundary = worker.alloc<uint16_t>(batch.set.codes.size());
+    worker.fill_bytes(job.boundary, 0);
+    job.strip_count = 1;
+    for (int strip = 0; strip < shelf.strips; ++strip, ++job.first_strip) worker.run(job);
+  }
+  job.boundary = {};
+  job.strip_count = static_cast<int>(group.lanes.size()) / group.widths.strip_lanes - job.first_strip;
+  worker.run(job);
+  return collect(worker, SsvSurvivors{batch.group.models, batch.set.targets, job.diagonals});
+}
+
+Span<const Pair> run_word_filters(const Batch& batch, Span<Pair> pairs, const Options& options, Span<Passed> passed) {
+  constexpr size_t kMostScratch = size_t{8} << 20;
+  Worker& worker = batch.worker;
+  WordFilter job{batch.group, batch.set, pairs, batch.host_models.front().word_depth, {}};
+  const size_t warps = std::min(size_t{32} * worker.stream().multiprocessors, pairs.size());
+  job.scratch =
+      worker.alloc<int16_t>(job.row_size() * std::max<size_t>(std::min(warps, kMostScratch / job.row_size()), 1));
+  const Span<Passed> counts = worker.alloc_zeroed<Passed>(passed.size());
+
+  worker.run(Msv{job});
+  worker.run(BiasFilter{batch.group.models, batch.set, pairs, options.bias_filter, options.mode == Mode::scan, counts});
+  worker.run(Viterbi{job});
+  const Span<const Pair> survivors = worker.start_download(collect(worker, FilterSurvivors{pairs}));
+  std::ranges::copy(worker.download(counts), passed.begin());
+  return survivors;
+}
+
+}  // namespace
+
+std::vector<Match> run_filters(const Batch& batch, const Group& group, const Options& options, Span<Passed> passed) {
+  const Worker::Scratch scratch(batch.worker);
+  const Span<const Pair> pairs = run_word_filters(batch, run_ssv(batch, group), options, passed);
+  std::vector<Task> tasks;
+  for (const Pair& pair : pairs) {
+    tasks.push_back(
+        {pair.model, pair.target, 0, batch.host_set.targets[pair.target].length, static_cast<uint32_t>(tasks.size())});
+  }
+
+  std::vector<Match> matches;
+  for_each_round(batch, std::move(tasks), {}, [&](const Round& round, Span<const Task> running) {
+    batch.worker.run(ForwardBackward{round});
+    const Span<const float> scores = batch.worker.download(round.scores);
+    for (size_t task = 0; task < running.size(); ++task) {
+      const Pair& pair = pairs[running[task].origin];
+      Passed& counts = passed[options.mode == Mode::scan ? pair.target : pair.model];
+      ++counts.viterbi;
+      if (bits_over(scores[task], pair.null) < group.models[pair.model].cutoffs.forward) continue;
+      ++counts.forward;
+      // No path exists through a sequence of stops alone.
+      if (std::isfinite(scores[task])) matches.push_back({pair.model, pair.target, scores[task]});
+    }
+  });
+  return matches;
+}
+
+}  // namespace warpseq::hmmscan
