@@ -1,0 +1,21 @@
+// FASTQ text to unaligned BAM, on the host.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "kernels/base/portable.hpp"
+
+namespace warpseq::trim {
+
+/// Which mates a file holds.
+enum class Mates { single, first, second, interleaved };
+
+/// The start of a BAM file with the input's header, if it had one, less its references.
+std::string unaligned_bam_header(const std::string* input_header, const std::string& command_line);
+
+/// The BAM records of four-line FASTQ records. Tags after a tab in a header become tags, and any other comment a CO
+/// tag. Throws `Exit::bad_input` for a name or tag that BAM cannot hold.
+std::string unaligned_bam_records(std::string_view fastq, Mates mates);
+
+}  // namespace warpseq::trim
