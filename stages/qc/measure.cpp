@@ -1,0 +1,169 @@
+#include "stages/qc/measure.hpp"
+
+#include <cmath>
+#include <mutex>
+
+#include "libcore/report/totals.hpp"
+#include "libcore/runtime/resident.hpp"
+
+namespace warpseq::qc {
+namespace {
+
+using stats::SurveyReads;
+
+/// With more tiles than this, the names were misread.
+constexpr size_t kMaxTiles = 2500;
+
+/// Takes batches through the kernels, from any number of workers at once.
+class Surveyor {
+ public:
+  Surveyor(Runtime& runtime, const Options& options, const Settings& settings)
+      : options_(options),
+        motif_count_(settings.adapters.size()),
+        whole_key_length_(options.duplicate_length > 0 ? options.duplicate_length : 75),
+        motifs_({settings.motifs.get(), 1}),
+        cycles_(runtime),
+        qualities_(runtime),
+        counters_(runtime),
+        gc_(runtime),
+        motif_starts_(runtime),
+        motif_covers_(runtime),
+        has_tiles_(!settings.limits.at("tile").ignored) {
+    counts_.sequences = std::make_unique<SequenceCounts>(whole_key_length_);
+  }
+
+  void process(Worker& worker, const ReadBatch& batch) {
+    const size_t bins = stats::bins_for_length(batch.max_length);
+    const SurveyReads job = survey(worker, batch, bins);
+    const Span<const uint64_t> keys = worker.start_download(job.keys);
+    const Span<const uint8_t> key_bases = worker.start_download(job.key_bases);
+    const Span<const stats::LongRead> long_reads = worker.start_download(job.long_reads);
+    worker.run(stats::CountCycles{job.reads, job.stretches, false, batch.max_length,
+                                  cycles_.on(worker, bins * stats::kCycleFields),
+                                  qualities_.on(worker, bins * stats::kQualityLevels)});
+    if (has_tiles_) sum_tiles(worker, batch, job.stretches);
+    worker.synchronize();
+
+    if (counts_.sequences->full()) {
+      counts_.sequences->add(keys, {});
+    } else {
+      worker.in_order(sequences_gate_, [&] { counts_.sequences->add(keys, key_bases); });
+    }
+    const std::scoped_lock lock(mutex_);
+    counts_.reads += batch.size();
+    counts_.has_qualities &= batch.has_qualities;
+    for (const auto& [length, gc, mean_quality] : long_reads) {
+      if (length == 0) continue;
+      ++counts_.by_length[length];
+      ++counts_.by_gc[{stats::gc_length(length), gc}];
+      ++counts_.long_by_length_and_quality[{static_cast<int>(std::log10(length + 1) * kLengthClassesPerDecade),
+                                            mean_quality}];
+    }
+  }
+
+  Counts finish() {
+    counts_.cycles = report::CycleTable(cycles_.sum());
+    const size_t bins = counts_.cycles.bins();
+    counts_.quality_counts = qualities_.sum(bins * stats::kQualityLevels);
+    counts_.motif_starts = motif_starts_.sum(bins * motif_count_);
+    counts_.motif_covers = motif_covers_.sum(bins * motif_count_);
+    const std::vector<uint64_t> counters = counters_.sum(SurveyReads::kCounters);
+    counts_.filtered = counters[SurveyReads::kFiltered];
+    counts_.reads -= counts_.filtered;
+    counts_.by_mean_quality.assign(counters.begin() + SurveyReads::kByMeanQuality,
+                                   counters.begin() + SurveyReads::kCounters);
+    if (!has_tiles_) counts_.tiles.clear();
+
+    const std::vector<uint64_t> gc_counts = gc_.sum(stats::gc_row(1000));
+    for (int length = 0; length < stats::kExactCycles; ++length) {
+      const uint64_t reaching = length == 0 ? counts_.reads : counts_.cycles.at(length - 1, stats::kBases);
+      if (const uint64_t ending = reaching - counts_.cycles.at(length, stats::kBases); ending > 0)
+        counts_.by_length[length] = ending;
+      for (int gc = 0; gc <= length && stats::gc_length(length) == length; ++gc) {
+        if (const uint64_t reads = gc_counts[stats::gc_row(length) + gc]; reads > 0)
+          counts_.by_gc[{length, gc}] += reads;
+      }
+    }
+    return std::move(counts_);
+  }
+
+ private:
+  SurveyReads survey(Worker& worker, const ReadBatch& batch, size_t bins) {
+    SurveyReads job;
+    job.reads = batch.mates[0];
+    job.max_length = batch.max_length;
+    job.skip_filtered = options_.casava && !options_.no_filter;
+    job.whole_key_length = whole_key_length_;
+    if (options_.duplicate_length > 0) job.key_length = options_.duplicate_length;
+    job.motifs = motifs_.on(worker).data();
+    job.counters = counters_.on(worker, SurveyReads::kCounters);
+    job.gc_counts = gc_.on(worker, stats::gc_row(1000));
+    job.motif_starts = motif_starts_.on(worker, bins * motif_count_);
+    job.motif_covers = motif_covers_.on(worker, bins * motif_count_);
+    job.keys = worker.alloc<uint64_t>(batch.size());
+    if (!counts_.sequences->full()) job.key_bases = worker.alloc_zeroed<uint8_t>(batch.size() * whole_key_length_);
+    if (batch.max_length >= stats::kExactCycles) job.long_reads = worker.alloc<stats::LongRead>(batch.size());
+    if (job.skip_filtered) job.stretches = worker.alloc<stats::Stretch>(batch.size());
+    worker.run(job);
+    return job;
+  }
+
+  void sum_tiles(Worker& worker, const ReadBatch& batch, Span<const stats::Stretch> stretches) {
+    constexpr size_t kStep = stats::TileSample::kStep;
+    const stats::TileSample sample{batch.mates[0], kStep - 1 - batch.first_index % kStep};
+    const Span<int> found = worker.alloc<int>(sample.size());
+    worker.run(stats::FindTiles{sample, found});
+    const Span<int> rows = worker.download(found);
+    std::map<int, int> row_of_tile;
+    for (int& tile : rows) tile = row_of_tile.try_emplace(tile, static_cast<int>(row_of_tile.size())).first->second;
+    if (row_of_tile.contains(stats::kNoTile) || row_of_tile.size() > kMaxTiles) {
+      has_tiles_ = false;
+      return;
+    }
+    const size_t width = std::min<size_t>(batch.max_length, stats::kExactCycles);
+    const Span<uint64_t> there = worker.alloc_zeroed<uint64_t>(row_of_tile.size() * width);
+    worker.run(stats::SumTiles{sample, stretches, worker.upload(rows), static_cast<int>(width), there});
+    const Span<const uint64_t> sums = worker.download(there);
+
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [tile, row] : row_of_tile) {
+      std::vector<std::array<uint64_t, 2>>& cycles = counts_.tiles[tile];
+      for (size_t cycle = 0; cycle < width && sums[row * width + cycle] > 0; ++cycle) {
+        if (cycle == cycles.size()) cycles.emplace_back();
+        cycles[cycle][0] += sums[row * width + cycle] >> stats::SumTiles::kCountShift;
+        cycles[cycle][1] += sums[row * width + cycle] % (uint64_t{1} << stats::SumTiles::kCountShift);
+      }
+    }
+    if (counts_.tiles.size() > kMaxTiles) has_tiles_ = false;
+  }
+
+  const Options& options_;
+  size_t motif_count_;
+  int whole_key_length_;
+  Resident<stats::Motifs> motifs_;
+  report::Totals cycles_, qualities_, counters_, gc_, motif_starts_, motif_covers_;
+  std::atomic<bool> has_tiles_;
+  Gate sequences_gate_;
+  std::mutex mutex_;
+  Counts counts_;
+};
+
+}  // namespace
+
+GcSpan::GcSpan(int gc_length, int gc) : length(gc_length) {
+  const auto rounded_percent = [&](int64_t halves) {
+    return static_cast<int>((100 * std::clamp<int64_t>(halves, 0, int64_t{2} * length) + length) /
+                            (int64_t{2} * length));
+  };
+  lowest = rounded_percent(2 * gc - 1);
+  highest = rounded_percent(2 * gc + 1);
+}
+
+Counts measure(Runtime& runtime, ReadReader& reader, const Options& options, const Settings& settings) {
+  Surveyor surveyor(runtime, options, settings);
+  reader.for_each_batch(runtime, {.expansion = 1},
+                        [&](Worker& worker, const ReadBatch& batch) { surveyor.process(worker, batch); });
+  return surveyor.finish();
+}
+
+}  // namespace warpseq::qc
