@@ -104,19 +104,24 @@ class LineParser {
     last_name_ = line;
     last_name_end_ = stop;
     while (at_ < limit && can_reach(std::max(by_start, by_end))) {
-      const uint8_t* here = text_ + at_;
-      const uint64_t starts = (three_in_a_row(equal_bytes<64>(here, here - by_start)) |
-                               three_in_a_row(equal_bytes<64>(here, here - by_end))) &
-                              low_bits(limit - at_) >> 2;
-      if (starts == 0) {
-        literals_to(std::min(at_ + 62, limit));
-        continue;
+      const uint32_t window = at_;
+      const uint8_t* here = text_ + window;
+      const uint64_t inside = low_bits(std::min(limit - window, 63U));
+      const uint64_t like_start = equal_bytes<64>(here, here - by_start) & inside;
+      const uint64_t like_end = equal_bytes<64>(here, here - by_end) & inside;
+      for (uint64_t starts = three_in_a_row(like_start) | three_in_a_row(like_end); starts != 0;
+           starts &= ~low_bits(at_ - window)) {
+        const uint32_t offset = lowest_bit(starts);
+        literals_to(window + offset);
+        const uint32_t start_length = lowest_bit(~(like_start >> offset));
+        const uint32_t end_length = lowest_bit(~(like_end >> offset));
+        const uint32_t distance = start_length >= end_length ? by_start : by_end;
+        uint32_t length = std::max(start_length, end_length);
+        if (offset + length == 63)
+          length += match_length(here + 63, distance, std::min(limit - at_, kMaxLength) - length);
+        match(length, distance);
       }
-      literals_to(at_ + lowest_bit(starts));
-      const uint32_t most = std::min(limit - at_, kMaxLength);
-      const uint32_t start_length = match_length(text_ + at_, by_start, most);
-      const uint32_t end_length = match_length(text_ + at_, by_end, most);
-      match(std::max(start_length, end_length), start_length >= end_length ? by_start : by_end);
+      if (at_ < window + 61) literals_to(std::min(window + 61, limit));
     }
     literals_to(limit);
   }
@@ -169,15 +174,11 @@ class LineParser {
       const uint64_t starts =
           three_in_a_row(equal_bytes<64>(here - 2, here - 3) & inside & low_bits(stop - window + 2));
       const uint64_t covered = (starts | starts << 1 | starts << 2) >> 2;
-      const uint32_t count = std::min(stop - window, 60U);
-      if (covered == 0) {
-        run_to(window);
-        literals_to(window + count);
-        continue;
-      }
-      for (uint64_t literals = ~covered & low_bits(count); literals != 0; literals &= literals - 1) {
-        run_to(window + lowest_bit(literals));
-        *out_++ = text_[at_++];
+      const uint64_t literals = ~covered & low_bits(std::min(stop - window, 60U));
+      uint64_t ends = ~literals & literals << 1;
+      for (uint64_t begins = literals & ~(literals << 1); begins != 0; begins &= begins - 1, ends &= ends - 1) {
+        run_to(window + lowest_bit(begins));
+        literals_to(window + lowest_bit(ends));
       }
     }
     run_to(stop);

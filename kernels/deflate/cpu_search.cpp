@@ -1,6 +1,7 @@
 // Parses any bytes in two passes. The first gives each position one candidate, the last position with the same hash.
-// The second takes `Step`s. A step is a chain of dependent loads without a branch, so a part is cut into strands that
-// step in turn, and their chains overlap. Bound by instructions: 6 for each byte, and 70 for each step.
+// The second takes `Step`s. A step is a long chain of dependent instructions, so a part is cut into strands that step
+// together: their loads overlap, and their choices are made in one vector. Bound by instructions and the second-level
+// cache.
 
 #include <cstring>
 
@@ -17,7 +18,9 @@ namespace warpseq::deflate::HWY_NAMESPACE {
 namespace {
 
 constexpr uint32_t kChunk = 128;
-constexpr int kStrands = 4;
+constexpr size_t kStrands = 16;
+/// A cut between strands costs a match or two.
+constexpr uint32_t kShortestStrand = 1024;
 
 using Pairs = hn::CappedTag<uint16_t, 32>;
 
@@ -73,81 +76,129 @@ void find_candidates(Span<const uint8_t> block, bool long_keys, SearchTables& ta
   }
 }
 
-struct Strand {
-  uint32_t at;
-  uint32_t end;
-  Token* out;
-};
-
 struct Source {
   const uint8_t* text;
   const uint16_t* distances;
   uint32_t shortest;
+
+  [[nodiscard]] HWY_INLINE uint32_t measure(size_t position) const {
+    return lowest_bit(~equal_bytes<Step::kMeasured>(text + position, text + position - distances[position]));
+  }
 };
 
-/// A step that is not `kNearEnd` needs this many bytes before the strand's end, and writes no token beyond them.
-constexpr uint32_t kStepRoom = Step::kMeasured + 4;
+/// Each strand's tokens start where its bytes do.
+struct Strands {
+  using Column = std::array<uint32_t, kStrands>;
 
-template <uint32_t kLookahead, bool kNearEnd>
-HWY_INLINE void take_step(Source source, Strand& strand) {
-  const uint8_t* here = source.text + strand.at;
-  const uint32_t left = strand.end - strand.at;
-  Step step = Step::only_literals(kNearEnd ? std::min(kLookahead, left) : kLookahead);
+  size_t count;
+  Column at;
+  Column end;
+  Column next_token;
+};
+
+constexpr Strands::Column kStrandBits = [] {
+  Strands::Column bits = {};
+  for (size_t strand = 0; strand < kStrands; ++strand) bits[strand] = 1U << strand;
+  return bits;
+}();
+
+/// Steps all strands together until each is near its end. Until then nothing that a step reads or writes can pass it.
+template <uint32_t kLookahead>
+HWY_INLINE void step_together(Source source, Strands& strands, Token* tokens) {
+  constexpr uint32_t kRoom = Step::kMeasured + 4;
+  std::array<Strands::Column, kLookahead> lengths = {};
+  std::array<Strands::Column, kLookahead> distances = {};
+  for (uint32_t running = 1; running != 0;) {
+    for (size_t strand = 0; strand < strands.count; ++strand) {
+      const size_t at = strands.at[strand];
+      for (size_t literals = 0; literals < kLookahead; ++literals) {
+        distances[literals][strand] = source.distances[at + literals];
+        lengths[literals][strand] = source.measure(at + literals);
+      }
+    }
+
+    const Strands::Column was_at = strands.at;
+    const Strands::Column first_token = strands.next_token;
+    Strands::Column literal_counts;
+    Strands::Column matches;
+    uint32_t rare = 0;
+    running = 0;
+#pragma GCC unroll 1
+    for (size_t strand = 0; strand < kStrands; ++strand) {
+      Step step = Step::only_literals(kLookahead);
 #pragma GCC unroll 4
-  for (uint32_t literals = 0; literals < kLookahead; ++literals) {
-    if (kNearEnd && literals >= left) break;
-    const uint32_t distance = source.distances[size_t{strand.at} + literals];
-    uint32_t length = lowest_bit(~equal_bytes<Step::kMeasured>(here + literals, here + literals - distance));
-    if (kNearEnd) length = std::min(length, left - literals);
-    step.keep_better(Step::with_match(literals, length, distance, source.shortest));
-  }
+      for (uint32_t literals = 0; literals < kLookahead; ++literals) {
+        step.keep_better(
+            Step::with_match(literals, lengths[literals][strand], distances[literals][strand], source.shortest));
+      }
+      const uint32_t runs = 0U - (was_at[strand] + kRoom <= strands.end[strand]);
+      literal_counts[strand] = step.literals();
+      matches[strand] = length_token(step.length()) | uint32_t{distance_token(step.distance())} << 16;
+      strands.at[strand] += (step.literals() + step.length()) & runs;
+      strands.next_token[strand] += (step.literals() + (step.length() != 0 ? 2 : 0)) & runs;
+      rare |= kStrandBits[strand] & runs & (0U - (step.length() == Step::kMeasured));
+      running |= kStrandBits[strand] & runs;
+    }
 
-  const uint32_t literals = step.literals();
-  uint32_t length = step.length();
-  if (HWY_UNLIKELY(length == Step::kMeasured)) {
-    length += match_length(here + literals + length, step.distance(), std::min(left - literals, kMaxLength) - length);
+    for (uint32_t left = running; left != 0; left &= left - 1) {
+      const size_t strand = lowest_bit(left);
+      Token* out = tokens + first_token[strand];
+      widen<4>(source.text + was_at[strand], out);
+      std::memcpy(out + literal_counts[strand], &matches[strand], sizeof(uint32_t));
+    }
+    for (; rare != 0; rare &= rare - 1) {
+      const size_t strand = lowest_bit(rare);
+      Token* match = tokens + strands.next_token[strand] - 2;
+      uint32_t& at = strands.at[strand];
+      const uint32_t more = match_length(source.text + at, source.distances[at - Step::kMeasured],
+                                         std::min(strands.end[strand] - at, kMaxLength - Step::kMeasured));
+      match[0] += more;
+      at += more;
+    }
   }
-  Token* out = strand.out;
-  if (kNearEnd) {
-    std::copy_n(here, literals, out);
-  } else {
-    widen<4>(here, out);
+}
+
+/// Parses the last bytes of a strand, and returns the end of its tokens.
+template <uint32_t kLookahead>
+HWY_INLINE Token* finish_strand(Source source, uint32_t at, uint32_t end, Token* out) {
+  while (at < end) {
+    const uint32_t lookahead = std::min(kLookahead, end - at);
+    Step step = Step::only_literals(lookahead);
+    for (uint32_t literals = 0; literals < lookahead; ++literals) {
+      const uint32_t position = at + literals;
+      step.keep_better(Step::with_match(literals, std::min(source.measure(position), end - position),
+                                        source.distances[position], source.shortest));
+    }
+    for (uint32_t left = step.literals(); left > 0; --left) *out++ = source.text[at++];
+    if (step.length() == 0) continue;
+    *out++ = length_token(step.length());
+    *out++ = distance_token(step.distance());
+    at += step.length();
   }
-  out += literals;
-  if (!kNearEnd || length != 0) {
-    out[0] = length_token(length);
-    out[1] = distance_token(step.distance());
-  }
-  strand.out = out + (length != 0 ? 2 : 0);
-  strand.at += literals + length;
+  return out;
 }
 
 template <uint32_t kLookahead>
 void parse_part(Source source, Part& part, Token* tokens) {
   const uint32_t size = part.end - part.begin;
-  const auto begin_of = [&](int strand) { return part.begin + size * strand / kStrands; };
-  std::array<Strand, kStrands> strands;
-  for (int index = 0; index < kStrands; ++index) {
-    Strand& strand = strands[index];
-    strand = {begin_of(index), begin_of(index + 1), tokens + begin_of(index)};
-    if (strand.at == 0 && strand.end > 0) *strand.out++ = source.text[strand.at++];
+  Strands strands = {std::clamp<size_t>(size / kShortestStrand, 1, kStrands), {}, {}, {}};
+  for (size_t strand = 0; strand < strands.count; ++strand) {
+    strands.at[strand] = part.begin + size * strand / strands.count;
+    strands.end[strand] = part.begin + size * (strand + 1) / strands.count;
   }
+  const Strands::Column begins = strands.at;
+  // A block's first byte has no byte before it.
+  if (part.begin == 0) tokens[strands.at[0]++] = source.text[0];
+  strands.next_token = strands.at;
+  step_together<kLookahead>(source, strands, tokens);
 
-  for (int running = kStrands; running > 0;) {
-    running = 0;
-    for (Strand& strand : strands) {
-      if (strand.at + kStepRoom > strand.end) continue;
-      take_step<kLookahead, false>(source, strand);
-      running = 1;
-    }
-  }
   part.token_count = 0;
-  for (int index = 0; index < kStrands; ++index) {
-    Strand& strand = strands[index];
-    while (strand.at < strand.end) take_step<kLookahead, true>(source, strand);
-    const Token* first = tokens + begin_of(index);
-    std::memmove(tokens + part.begin + part.token_count, first, (strand.out - first) * sizeof(Token));
-    part.token_count += strand.out - first;
+  for (size_t strand = 0; strand < strands.count; ++strand) {
+    const Token* first = tokens + begins[strand];
+    const Token* last =
+        finish_strand<kLookahead>(source, strands.at[strand], strands.end[strand], tokens + strands.next_token[strand]);
+    std::memmove(tokens + part.begin + part.token_count, first, (last - first) * sizeof(Token));
+    part.token_count += last - first;
   }
 }
 

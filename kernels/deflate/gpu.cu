@@ -6,7 +6,7 @@
 namespace warpseq::deflate {
 namespace {
 
-/// Bounds the scratch, which is four times a slice, yet gives every multiprocessor two rounds of the three blocks that
+/// Bounds the scratch, which is twice a slice, yet gives every multiprocessor two rounds of the three blocks that
 /// it can hold.
 size_t slice_blocks(Stream stream, size_t input_bytes) {
   return std::min<size_t>(divide_up<size_t>(input_bytes, kBlockBytes), 6 * static_cast<size_t>(stream.multiprocessors));

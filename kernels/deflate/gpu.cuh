@@ -8,13 +8,11 @@
 
 namespace warpseq::deflate {
 
-inline constexpr uint32_t kMaxTables = 2;
-
 /// What the kernels hand on to each other for one block.
 struct alignas(128) BlockState {
-  /// For each hash table and position, how far back the candidate lies, or 0. The parser writes each segment's tokens
-  /// over the first table's candidates, from the segment's beginning.
-  uint16_t candidates[kMaxTables][kBlockBytes];
+  /// For each position, how far back the candidate lies, or 0. The parser writes each segment's tokens
+  /// over the candidates, from the segment's beginning.
+  uint16_t candidates[kBlockBytes];
   uint32_t base_cells[kMaxSegments];
   Segment segments[kMaxSegments];
   uint32_t token_counts[kMaxSegments];
@@ -24,7 +22,7 @@ struct alignas(128) BlockState {
   bool is_stored;
   uint64_t offset;  ///< in the output
 
-  __device__ Token* tokens(uint32_t segment) { return candidates[0] + segments[segment].begin; }
+  __device__ Token* tokens(uint32_t segment) { return candidates + segments[segment].begin; }
 };
 
 struct Slice {

@@ -1,9 +1,9 @@
 // From bytes to tokens. A GPU can afford to search every kind of input, so it needs no survey.
 //
-// candidates_kernel gives each position the last earlier one with the same hash, for short and for long keys. Its table
-// is in shared memory, and the warps take turns at it, 32 positions at a time. Bound by the latency of those turns.
+// candidates_kernel gives each position the last earlier one that starts with the same 8 bytes, or else the same 5. Its
+// hash table is in shared memory, and the warps take turns at it, 32 positions at a time. Bound by those turns.
 //
-// parse_kernel holds the block in shared memory. Four lanes parse each segment: each weighs the candidates and the run
+// parse_kernel holds the block in shared memory. Four lanes parse each segment: each measures the candidate or the run
 // at one of the next four positions, and all take the best `Step`. Bound by instructions.
 
 #include "kernels/deflate/gpu.cuh"
@@ -24,13 +24,12 @@ class Words {
   /// Reads up to four bytes beyond those that it returns.
   template <int kCount>
   __device__ void load(uint32_t position, uint32_t (&result)[kCount]) const {
-    position += offset_;
-    const uint32_t* word = words_ + position / 4;
+    const uint32_t* word = words_ + (position + offset_) / 4;
     uint32_t low = word[0];
 #pragma unroll
     for (int index = 0; index < kCount; ++index) {
       const uint32_t high = word[index + 1];
-      result[index] = __funnelshift_r(low, high, 8 * position);
+      result[index] = __funnelshift_r(low, high, 8 * (position + offset_));
       low = high;
     }
   }
@@ -43,59 +42,86 @@ class Words {
 constexpr int kHashBits = 14;
 constexpr uint32_t kSlots = 1 << kHashBits;
 constexpr uint32_t kWaves = 16;  ///< in one turn
+constexpr uint32_t kRoundBytes = kThreads * kWaves;
 constexpr uint32_t kLongKey = 8;
 
-__global__ void __launch_bounds__(kThreads) candidates_kernel(const Slice slice, uint32_t tables, uint32_t short_key) {
-  uint32_t* last_position = dynamic_shared<uint32_t>();
+/// Looks up and enters the positions of one round. A table entry is a position above 16 further bits of its hash, so
+/// that the latest is the greatest. The first pass writes all candidates, and the second only those that it finds.
+template <bool kIsFirstPass, bool kNearEnd>
+__device__ void search_round(Span<const uint8_t> block, uint32_t round, uint32_t key_bytes, uint32_t* table,
+                             uint16_t* candidates) {
+  // The shuffle tells the compiler that a warp's lanes agree, which spares it from rejoining them at each wave.
+  const unsigned warp = __shfl_sync(kFullWarp, threadIdx.x / kWarpSize, 0);
+  const uint32_t first = round + warp * kWarpSize * kWaves + warp_lane();
+  const uint32_t key_tail = ~0U >> (8 * (kLongKey - key_bytes));
+  const Words text(block.data() + first);
+  candidates += first;
+  const auto is_inside = [&](uint32_t wave, uint32_t bytes) {
+    return !kNearEnd || first + wave * kWarpSize + bytes <= block.size();
+  };
+
+  uint32_t slots[kWaves];
+  uint32_t entries[kWaves];
+#pragma unroll
+  for (uint32_t wave = 0; wave < kWaves; ++wave) {
+    uint32_t key[2] = {0, 0};
+    if (is_inside(wave, kLongKey)) text.load(wave * kWarpSize, key);
+    const uint32_t hash = key[0] * 0x9e3779b1U + (key[1] & key_tail) * 0x85ebca6bU;
+    slots[wave] = hash >> (32 - kHashBits);
+    entries[wave] = (first + wave * kWarpSize) << 16 | (hash >> 2 & 0xffff);
+  }
+  // In a run all lanes have one slot, and their atomics would queue. All but the first use a few slots as a sink.
+  uint32_t targets[kWaves];
+#pragma unroll
+  for (uint32_t wave = 0; wave < kWaves; ++wave) {
+    const bool repeats = __shfl_up_sync(kFullWarp, slots[wave], 1) == slots[wave] && warp_lane() != 0;
+    targets[wave] = repeats ? warp_lane() : slots[wave];
+  }
+
+  uint32_t found[kWaves] = {};
+#pragma unroll 1
+  for (unsigned turn = 0; turn < kWarps; ++turn) {
+    if (turn == warp) {
+#pragma unroll
+      for (uint32_t wave = 0; wave < kWaves; ++wave) {
+        found[wave] = table[slots[wave]];
+        __syncwarp();
+        atomicMax(&table[targets[wave]], entries[wave]);
+        __syncwarp();
+      }
+    }
+    __syncthreads();
+  }
+
+#pragma unroll
+  for (uint32_t wave = 0; wave < kWaves; ++wave) {
+    // With equal hashes the difference is the distance, shifted; any other is too large once it is rotated.
+    const uint32_t difference = entries[wave] - found[wave];
+    const uint32_t distance = __funnelshift_r(difference, difference, 16);
+    const bool is_match = distance <= kMaxDistance;
+    if ((kIsFirstPass || is_match) && is_inside(wave, 1)) candidates[wave * kWarpSize] = is_match ? distance : 0;
+  }
+}
+
+template <bool kIsFirstPass>
+__device__ void search_block(Span<const uint8_t> block, uint32_t key_bytes, uint16_t* candidates) {
   for (uint32_t slot = threadIdx.x; slot < kSlots / 4; slot += kThreads) dynamic_shared<uint4>()[slot] = {0, 0, 0, 0};
   __syncthreads();
-
-  const uint32_t table = blockIdx.x % tables;
-  const Span<const uint8_t> block = block_input(slice.bytes, blockIdx.x / tables);
-  const uint32_t size = block.size();
-  const Words text(block.data());
-  const uint32_t key_tail = ~0U >> (8 * (table == 0 ? kLongKey - short_key : 0));
-  uint16_t* candidates = slice.blocks[blockIdx.x / tables].candidates[table];
-  const unsigned warp = threadIdx.x / kWarpSize;
-
-  for (uint32_t round = 0; round < size; round += kThreads * kWaves) {
-    const uint32_t first = round + warp * kWarpSize * kWaves + warp_lane();
-    uint32_t slots[kWaves];
-#pragma unroll
-    for (uint32_t wave = 0; wave < kWaves; ++wave) {
-      // What lies past the end must not sway the result, so the last positions share the last whole key.
-      uint32_t key[2] = {0, 0};
-      if (size >= kLongKey) text.load(min(first + wave * kWarpSize, size - kLongKey), key);
-      slots[wave] = (key[0] * 0x9e3779b1U + (key[1] & key_tail) * 0x85ebca6bU) >> (32 - kHashBits);
-    }
-    // In a run all lanes have one slot, and their atomics would queue; the last lane's is enough.
-    uint32_t inserts = 0;
-#pragma unroll
-    for (uint32_t wave = 0; wave < kWaves; ++wave) {
-      const bool is_last = __shfl_down_sync(kFullWarp, slots[wave], 1) != slots[wave] || warp_lane() == kWarpSize - 1;
-      inserts |= uint32_t{is_last} << wave;
-    }
-
-    uint32_t found[kWaves] = {};
-    for (unsigned turn = 0; turn < kWarps; ++turn) {
-      if (turn == warp) {
-#pragma unroll
-        for (uint32_t wave = 0; wave < kWaves; ++wave) {
-          found[wave] = last_position[slots[wave]];
-          __syncwarp();
-          if (inserts >> wave & 1) atomicMax(&last_position[slots[wave]], first + wave * kWarpSize);
-          __syncwarp();
-        }
-      }
-      __syncthreads();
-    }
-#pragma unroll
-    for (uint32_t wave = 0; wave < kWaves; ++wave) {
-      const uint32_t position = first + wave * kWarpSize;
-      const uint32_t distance = position - found[wave];
-      if (position < size) candidates[position] = distance <= kMaxDistance ? distance : 0;
-    }
+  uint32_t* table = dynamic_shared<uint32_t>();
+  uint32_t round = 0;
+  for (; round + kRoundBytes + kLongKey <= block.size(); round += kRoundBytes) {
+    search_round<kIsFirstPass, false>(block, round, key_bytes, table, candidates);
   }
+  for (; round < block.size(); round += kRoundBytes) {
+    search_round<kIsFirstPass, true>(block, round, key_bytes, table, candidates);
+  }
+}
+
+__global__ void __launch_bounds__(kThreads, 3) candidates_kernel(const Slice slice, bool two_passes) {
+  const Span<const uint8_t> block = block_input(slice.bytes, blockIdx.x);
+  uint16_t* candidates = slice.blocks[blockIdx.x].candidates;
+  search_block<true>(block, two_passes ? 5 : 6, candidates);
+  if (two_passes) search_block<false>(block, kLongKey, candidates);
 }
 
 constexpr uint32_t kLookahead = kThreads / kMaxSegments;
@@ -114,7 +140,7 @@ __device__ uint32_t common_length(const Words& text, const uint32_t (&wanted)[kC
     length = 4 * index;
     unequal = wanted[index] ^ found[index];
   }
-  return length + (__ffs(static_cast<int>(unequal)) - 1) / 8;
+  return length + (__ffs(static_cast<int>(unequal)) - 1U) / 8;
 }
 
 __device__ uint32_t common_length(const Words& text, uint32_t position, uint32_t distance) {
@@ -146,30 +172,30 @@ __device__ void load_block(Span<const uint8_t> block, uint32_t* shared_words) {
   }
 }
 
-/// The best step that starts with `literals` literals and a match at `position`, of at most `room` bytes.
-template <uint32_t kTables>
-__device__ Step weigh_matches(const Words& text, const BlockState& state, uint32_t position, uint32_t literals,
-                              uint32_t room, uint32_t shortest) {
-  uint32_t distances[kTables + 1];
-#pragma unroll
-  for (uint32_t table = 0; table < kTables; ++table) distances[table] = state.candidates[table][position];
-  distances[kTables] = position > 0 ? 1 : 0;
+/// The step of `literals` literals and then a match at `position`, of at most `room` bytes.
+__device__ Step weigh_match(const uint32_t* shared_words, uint32_t position, uint32_t distance, uint32_t literals,
+                            uint32_t room, uint32_t shortest) {
+  const Words text(shared_words);
   uint32_t wanted[kCompared / 4];
   text.load(position, wanted);
+  // A run is cheap to code, so one of 8 bytes beats the candidate, and one of 4 beats having none.
+  const uint32_t run = reinterpret_cast<const uint8_t*>(shared_words)[max(position, 1U) - 1] * 0x01010101U;
+  if (position > 0 && wanted[0] == run && (wanted[1] == run || distance == 0)) distance = 1;
+  if (distance == 0) return {0};
 
-  Step best = {0};
-#pragma unroll
-  for (const uint32_t distance : distances) {
-    uint32_t length = common_length(text, wanted, position - distance);
-    if (distance == 0) length = 0;
-    if (length == kCompared) length += common_length(text, position + kCompared, distance);
-    best.keep_better(Step::with_match(literals, min(length, room), max(distance, 1U), shortest));
-  }
-  return best;
+  uint32_t length = common_length(text, wanted, position - distance);
+  if (length == kCompared) length += common_length(text, position + kCompared, distance);
+  return Step::with_match(literals, min(length, room), distance, shortest);
 }
 
-template <uint32_t kTables>
-__global__ void __launch_bounds__(kThreads) parse_kernel(const Slice slice) {
+/// Asks for memory that will soon be read.
+__device__ void prefetch([[maybe_unused]] const void* address) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L1 [%0];" : : "l"(__cvta_generic_to_global(address)));
+#endif
+}
+
+__global__ void __launch_bounds__(kThreads, 3) parse_kernel(const Slice slice) {
   static_assert(kLookahead == 4 && Step::kMeasured == 2 * kCompared);
   uint32_t* shared_words = dynamic_shared<uint32_t>();
   const Span<const uint8_t> block = block_input(slice.bytes, blockIdx.x);
@@ -189,14 +215,17 @@ __global__ void __launch_bounds__(kThreads) parse_kernel(const Slice slice) {
   const uint32_t member = threadIdx.x % kLookahead;
   const Segment segment = find_segment(state.base_cells, index, size);
   const uint32_t shortest = shortest_match(segment.is_bases);
-  Token* tokens = state.candidates[0] + segment.begin;
+  Token* tokens = state.candidates + segment.begin;
   uint32_t token_count = 0;
 
   for (uint32_t at = segment.begin; __any_sync(kFullWarp, at < segment.end);) {
     const uint32_t left = segment.end - at;
     Step step = Step::only_literals(min(left, kLookahead));
-    if (member < left)
-      step.keep_better(weigh_matches<kTables>(text, state, at + member, member, left - member, shortest));
+    if (member < left) {
+      const uint16_t* candidate = state.candidates + at + member;
+      step.keep_better(weigh_match(shared_words, at + member, *candidate, member, left - member, shortest));
+      prefetch(candidate + 32 + 16 * member);
+    }
     for (int other = 1; other < 4; other *= 2) step.keep_better({__shfl_xor_sync(kFullWarp, step.key, other)});
 
     const uint32_t literals = step.literals();
@@ -232,11 +261,9 @@ __global__ void __launch_bounds__(kThreads) parse_kernel(const Slice slice) {
 }  // namespace
 
 void parse_slice(Stream stream, const Slice& slice, int level) {
-  const uint32_t tables = level > 2 ? 2 : 1;
   const size_t blocks = slice.blocks.size();
-  launch_kernel(stream, {blocks * tables, kThreads, kSlots * sizeof(uint32_t)}, candidates_kernel, slice, tables,
-                tables == 1 ? 6U : 5U);
-  launch_kernel(stream, {blocks, kThreads, kTextBytes}, tables == 1 ? parse_kernel<1> : parse_kernel<2>, slice);
+  launch_kernel(stream, {blocks, kThreads, kSlots * sizeof(uint32_t)}, candidates_kernel, slice, level > 2);
+  launch_kernel(stream, {blocks, kThreads, kTextBytes}, parse_kernel, slice);
 }
 
 }  // namespace warpseq::deflate

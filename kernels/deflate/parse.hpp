@@ -57,7 +57,9 @@ struct Step {
   /// A byte of a match saves about three bits, a literal before it forgoes two, and twice the distance costs one.
   /// A match under `shortest` loses to every other step.
   static WARPSEQ_INLINE Step with_match(uint32_t literals, uint32_t length, uint32_t distance, uint32_t shortest) {
-    const uint32_t worth = 32 + 3 * length - 2 * literals - highest_bit(distance);
+    // A float's exponent is a logarithm that vector units can take.
+    const uint32_t logarithm = (std::bit_cast<uint32_t>(static_cast<float>(static_cast<int>(distance))) >> 23) - 127;
+    const uint32_t worth = 32 + 3 * length - 2 * literals - logarithm;
     const uint32_t key = (worth << 24) + ((7 - literals) << 21) + (length << 15) + distance - 1;
     return {key & (0U - (length >= shortest))};
   }
