@@ -76,8 +76,8 @@ inline int word_depth(int length, const Widths& widths) {
   return widths.on_gpu && depth < kDeepestRegisterRow ? round_up(depth, 2) : depth;
 }
 
-/// The strip lanes that a model takes: one slot more than it has nodes, which ends its diagonals.
-inline int strip_lanes_of(int length) { return length / kStripDepth + 1; }
+/// The strip lanes that a model takes: two slots beyond its nodes, of -128 each, end even the best diagonal.
+inline int strip_lanes_of(int length) { return divide_up(length + 2, kStripDepth); }
 
 /// Models in order of falling length, and their tables.
 struct Models {
