@@ -81,5 +81,7 @@ class Runtime {
 
 /// The cores that this process was given: its affinity, capped by its cgroup's quota.
 int available_threads();
+/// The bytes of host memory that it was given: the machine's, capped by its cgroup's limit.
+uint64_t available_memory();
 
 }  // namespace warpseq
