@@ -1,0 +1,29 @@
+#include "libcore/cli/fail.hpp"
+#include "stages/align-score/index/index.hpp"
+#include "warpseq/align_score.hpp"
+
+namespace warpseq::align_score {
+
+IndexResult run(const IndexOptions& options) {
+  if (options.reference == "-" && options.output.empty())
+    fail(Exit::usage, "name the index of standard input with -o.");
+  if (Index::is_index(options.reference)) fail(Exit::usage, "{} is an index already.", options.reference);
+  Runtime runtime("warpseq-align-score", options.runtime, {});
+  if (runtime.on_gpu()) runtime.log().info("an index is built on the CPU's threads, whatever the device");
+  const std::string path = options.output.empty() ? options.reference + std::string(Index::kExtension) : options.output;
+  Outputs outputs({options.reference});
+  Genome genome = read_genome(options.reference);
+  OutputFile& file = outputs.open(path);
+
+  const uint64_t bases = genome.length();
+  Index index = build_index(runtime, std::move(genome), shape_for(bases));
+  index.header().source = fingerprint_of(runtime, options.reference);
+  index.save(runtime, file);
+  outputs.commit();
+  runtime.log().info(fmt::format("indexed {} bases in {} contig{} into {} in {:.1f} s", with_commas(bases),
+                                 with_commas(index.contig_count()), index.contig_count() == 1 ? "" : "s", file.name(),
+                                 runtime.log().seconds()));
+  return {path, index.contig_count(), bases, index.image().size()};
+}
+
+}  // namespace warpseq::align_score

@@ -1,0 +1,73 @@
+#include "stages/align-score/map/reference_files.hpp"
+
+#include <filesystem>
+#include <unordered_set>
+
+#include "libcore/cli/fail.hpp"
+#include "libcore/io/text_reader.hpp"
+
+namespace warpseq::align_score {
+namespace {
+
+std::string if_exists(const std::string& path) {
+  std::error_code error;
+  return std::filesystem::exists(path, error) ? path : "";
+}
+
+}  // namespace
+
+ReferenceFiles::ReferenceFiles(const MapOptions& options) : alt(options.alt_file) {
+  require_readable(options.reference);
+  std::string stem = options.reference;
+  if (stem.ends_with(Index::kExtension) || Index::is_index(stem)) {
+    index = stem;
+    if (stem.ends_with(Index::kExtension)) stem.resize(stem.size() - Index::kExtension.size());
+  } else {
+    fasta = stem;
+    index = if_exists(stem + std::string(Index::kExtension));
+  }
+  if (alt.empty()) alt = if_exists(stem + ".alt");
+  if (options.ignore_alt) alt.clear();
+}
+
+size_t ReferenceFiles::index_bytes() const {
+  if (std::error_code error; !index.empty()) {
+    const uintmax_t bytes = std::filesystem::file_size(index, error);
+    return error ? 0 : bytes;
+  }
+  const double bases = estimate_text_bytes({fasta});
+  IndexHeader header;
+  header.shape = shape_for(bases <= Genome::kMaxBases ? static_cast<uint64_t>(bases) : 0);
+  return IndexArrays(header, nullptr).bytes;
+}
+
+Index ReferenceFiles::open_index(Runtime& runtime) const {
+  if (index.empty()) {
+    Genome genome = read_genome(fasta);
+    const seed::IndexShape shape = shape_for(genome.length());
+    return build_index(runtime, std::move(genome), shape);
+  }
+  Index loaded = Index::load(runtime, index);
+  if (!fasta.empty() && loaded.header().source != fingerprint_of(runtime, fasta)) {
+    fail(Exit::bad_input,
+         "the index {} was not made from {} as it is now. Build it again with 'warpseq-align-score index'.", index,
+         fasta);
+  }
+  return loaded;
+}
+
+std::vector<uint8_t> ReferenceFiles::alternate_contigs(const Index& loaded) const {
+  if (alt.empty()) return {};
+  std::unordered_set<std::string> names;
+  TextReader reader(alt);
+  while (const std::optional<std::string_view> line = reader.next_line()) {
+    if (!line->starts_with('@')) names.emplace(line->substr(0, line->find_first_of(" \t")));
+  }
+  std::vector<uint8_t> flags(loaded.contig_count());
+  for (size_t contig = 0; contig < flags.size(); ++contig) {
+    flags[contig] = static_cast<uint8_t>(names.contains(std::string(loaded.contig_name(contig))));
+  }
+  return flags;
+}
+
+}  // namespace warpseq::align_score
