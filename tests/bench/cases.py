@@ -1,0 +1,220 @@
+"""What is measured: each case is one input, given to the peers and to our back ends.
+
+A slow program gets the start of the input, enough for some 20 s on 16 cores, and throughputs are compared.
+"""
+
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+from checks import Hits, check_hits, check_map, check_qc, check_trim
+from inputs import Inputs, Shape
+from measure import Command, Job, output_of, words
+
+GPU_JOB_CORES = 4
+
+
+@dataclass
+class Work:
+    job: Job
+    amount: float  # in the case's unit
+    described: str
+
+
+@dataclass
+class Run:
+    program: str
+    device: str  # cpu, gpu, auto, or peer
+    cores: int
+    prepare: Callable[[], Work]
+
+
+@dataclass
+class Case:
+    title: str
+    unit: str  # of amount per second
+    runs: list[Run]
+
+
+@dataclass
+class Bench:
+    inputs: Inputs
+    cores: int
+    scale: float
+
+    def scaled(self, count: float) -> int:
+        return max(200, round(count * self.scale))
+
+    def runs(self, program: str, work: Callable[[str, int, int], Work], cpu: float, gpu: float = 0) -> list[Run]:
+        """A peer's run, or with a `gpu` count our two. `work` gets the device, the cores and the count."""
+        sizes = (
+            [("cpu", self.cores, cpu), ("gpu", min(GPU_JOB_CORES, self.cores), gpu)]
+            if gpu
+            else [("peer", self.cores, cpu)]
+        )
+        return [Run(program, on, cores, partial(work, on, cores, self.scaled(count))) for on, cores, count in sizes]
+
+
+def counted(count: int, unit: str) -> str:
+    return f"{count / 1e6:.3g} M {unit}" if count >= 1e6 else f"{count:,} {unit}"
+
+
+def trim_work(bench: Bench, shape: Shape, piped: bool, program: str, device: str, cores: int, count: int) -> Work:
+    reads = [str(path) for path in bench.inputs.reads(shape, count)]
+    outputs = [f"out{mate + 1}.fq{'' if shape.format == 'plain' else '.gz'}" for mate in range(shape.mates)]
+    files = [f"--in{mate}={path}" for mate, path in enumerate(reads, 1)]
+    files += [f"--out{mate}={path}" for mate, path in enumerate(outputs, 1)]
+    command: Command
+    if program == "chelae":
+        filters = ["--filter-length=15", "--filter-max-ns=5", "--filter-low-qual=15:0.4"]
+        adapter = [] if shape.paired else ["--kit=truseq"]
+        command = [
+            program,
+            "trim",
+            "-i",
+            *reads,
+            "-o",
+            *outputs,
+            "-t",
+            cores,
+            "-c",
+            1,
+            "-j",
+            "report.json",
+            *filters,
+            *adapter,
+        ]
+    else:
+        threads = [f"--thread={cores}"] if program == "fastp" else [f"--device={device}", f"--threads={cores}"]
+        command = [program, *threads, *files, "--json=report.json", "--html=report.html"]
+    if piped:
+        line = shlex.join(word for word in words(command) if not word.startswith("--in"))
+        pipes = (f"--in{mate} <(cat {shlex.quote(path)})" for mate, path in enumerate(reads, 1))
+        command = ["bash", "-c", " ".join([line, *pipes])]
+    check = partial(check_trim, reads=count * shape.mates, count_output=device != "peer")
+    return Work(Job([command], check), count / 1e6, counted(count, shape.unit))
+
+
+def trim_case(title: str, shape: Shape, bench: Bench, size: float = 1, piped: bool = False) -> Case:
+    def runs(program: str, *counts: float) -> list[Run]:
+        return bench.runs(
+            program, partial(trim_work, bench, shape, piped, program), *(size * count for count in counts)
+        )
+
+    peers = [] if piped or shape.format == "bam" else runs("fastp", 10e6) + runs("chelae", 20e6)
+    return Case(f"trim, {title}", f"M {shape.unit}/s", peers + runs("warpseq-trim", 20e6, 20e6))
+
+
+def trim_on_two_cores(bench: Bench) -> Case:
+    case = trim_case("BGZF, two cores", Shape(), replace(bench, cores=2), size=0.2)
+    return replace(case, runs=[run for run in case.runs if run.device != "gpu"])
+
+
+def trim_small(bench: Bench) -> Case:
+    case = trim_case("a small sample", Shape(), bench, size=0.05)
+    auto = partial(trim_work, bench, Shape(), False, "warpseq-trim", "auto", bench.cores, bench.scaled(1e6))
+    return replace(case, runs=[*case.runs, Run("warpseq-trim", "auto", bench.cores, auto)])
+
+
+def trim_memory(bench: Bench) -> Case:
+    work = partial(trim_work, bench, Shape(), False, "warpseq-trim")
+    runs = [run for count in (2e6, 20e6) for run in bench.runs("warpseq-trim", work, count, count)]
+    return Case("trim, memory at ten times the input", "M pairs/s", runs)
+
+
+def qc_case(title: str, shape: Shape, bench: Bench) -> Case:
+    def work(device: str, cores: int, count: int) -> Work:
+        program = ["falco"] if device == "peer" else ["warpseq-qc", f"--device={device}"]
+        command: Command = [*program, "--threads", cores, "-o", "reports", *bench.inputs.reads(shape, count)]
+        return Work(Job([command], partial(check_qc, reads=2 * count)), 2 * count / 1e6, counted(2 * count, "reads"))
+
+    return Case(
+        f"qc, {title}", "M reads/s", bench.runs("falco", work, 20e6) + bench.runs("warpseq-qc", work, 20e6, 20e6)
+    )
+
+
+def map_work(bench: Bench, program: str, device: str, cores: int, count: int) -> Work:
+    """Indexes are built beforehand, but strobealign's, which it makes about as fast as it would read it."""
+    inputs, genome = bench.inputs, bench.inputs.genome()
+    reads = inputs.reads(Shape(), count)
+
+    def index(*command: str | int) -> str:
+        folder = inputs.once(
+            f"{program}-{inputs.genome_name}", lambda to: output_of(program, "index", *command, to / "index")
+        )
+        return str(folder / "index")
+
+    output = "out.sam" if device == "peer" else "out.bam"
+    command: Command
+    if program == "strobealign":
+        command = [program, "-t", cores, "-o", output, genome, *reads]
+    elif program == "minibwa":
+        command = [program, "map", "-t", cores, "-o", output, index("-t", bench.cores, str(genome)), *reads]
+    else:
+        command = [
+            program,
+            "map",
+            f"--device={device}",
+            "--threads",
+            cores,
+            "-o",
+            output,
+            index(str(genome), "-o"),
+            *reads,
+        ]
+    origins = inputs.origins(Shape(), min(count, 100_000))
+    job = Job([command], lambda folder: check_map(folder / output, 2 * count, origins))
+    return Work(job, 2 * count / 1e6, counted(count, "pairs"))
+
+
+def map_case(bench: Bench) -> Case:
+    sizes = {"strobealign": [2e6], "minibwa": [2e6], "warpseq-align-score": [2e6, 10e6]}
+    runs = [run for name, counts in sizes.items() for run in bench.runs(name, partial(map_work, bench, name), *counts)]
+    return Case(f"map, 2×150 to {bench.inputs.genome_name}", "M reads/s", runs)
+
+
+def hmm_case(program: str, bench: Bench) -> Case:
+    """HMMER's fastest way is the peer of both: hmmsearch, as one-thread processes on a queue of shards."""
+    agreed: Hits = {}
+
+    def work(device: str, cores: int, count: int) -> Work:
+        profiles, shards, nodes = bench.inputs.profiles(shards=8 * bench.cores)
+        proteins, residues = bench.inputs.proteins(count)
+
+        def options(stem: str) -> list[str]:
+            return ["--cut_ga", "--noali", "-o", "/dev/null", "--tblout", f"{stem}.tbl", "--domtblout", f"{stem}.dom"]
+
+        commands: list[Command] = [
+            [program, f"--device={device}", "--threads", cores, *options("all"), profiles, proteins]
+        ]
+        if device == "peer":
+            commands = [["hmmsearch", "--cpu", 0, *options(shard.stem), shard, proteins] for shard in shards]
+        check = partial(check_hits, proteins=bench.scaled(20e3), agreed=agreed)
+        return Work(Job(commands, check), nodes * residues / 1e9, counted(count, "proteins"))
+
+    runs = bench.runs("hmmsearch", work, 20e3) + bench.runs(program, work, 20e3, 200e3)
+    return Case(f"{program.removeprefix('warpseq-')}, Pfam profiles", "GCUPS", runs)
+
+
+CASES: dict[str, Callable[[Bench], Case]] = {
+    "trim": partial(trim_case, "BGZF", Shape()),
+    "qc": partial(qc_case, "BGZF", Shape()),
+    "map": map_case,
+    "hmmsearch": partial(hmm_case, "warpseq-hmmsearch"),
+    "hmmscan": partial(hmm_case, "warpseq-hmmscan"),
+    "trim-gzip": partial(trim_case, "one-member gzip", Shape("gzip")),
+    "qc-gzip": partial(qc_case, "one-member gzip", Shape("gzip")),
+    "trim-two-cores": trim_on_two_cores,
+    "trim-small": trim_small,
+    "trim-memory": trim_memory,
+    "trim-50": partial(trim_case, "2×50", Shape(length=50)),
+    "trim-300": partial(trim_case, "2×300", Shape(length=300), size=0.5),
+    "trim-single": partial(trim_case, "single-end", Shape(paired=False)),
+    "trim-unbinned": partial(trim_case, "unbinned qualities", Shape(platform="hiseq"), size=0.5),
+    "trim-nanopore": partial(trim_case, "nanopore", Shape(platform="nanopore", length=8000, paired=False), size=0.01),
+    "trim-bam": partial(trim_case, "unaligned BAM", Shape("bam", paired=False), size=0.5),
+    "trim-plain": partial(trim_case, "plain text", Shape("plain"), size=0.5),
+    "trim-pipes": partial(trim_case, "BGZF from pipes", Shape(), piped=True),
+}
+DEFAULT_CASES = ["trim", "qc", "map", "hmmsearch"]

@@ -1,0 +1,121 @@
+"""The benchmarks' inputs, each made from a seed when it is first needed."""
+
+import gzip
+import re
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from measure import BenchmarkError, output_of
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A kind of reads. A smaller count of the same shape gives the start of the same reads."""
+
+    format: str = "bgzf"  # or gzip, plain, bam
+    platform: str = "novaseq"
+    length: int = 150
+    paired: bool = True
+
+    @property
+    def unit(self) -> str:
+        return "pairs" if self.paired else "reads"
+
+    @property
+    def mates(self) -> int:
+        return 2 if self.paired else 1
+
+
+@dataclass
+class Inputs:
+    folder: Path
+    genome_length: int
+    gzip_level: int
+    given_reference: Path | None
+    corpus: Path | None
+
+    def once(self, name: str, make: Callable[[Path], object]) -> Path:
+        """A folder that `make` has filled, now or in an earlier run in the same place."""
+        folder = self.folder / name
+        if not (folder / "done").exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir(parents=True)
+            make(folder)
+            (folder / "done").touch()
+        return folder
+
+    @property
+    def genome_name(self) -> str:
+        return self.given_reference.name if self.given_reference else f"{self.genome_length / 1e6:g}Mb"
+
+    def genome(self) -> Path:
+        def make(folder: Path) -> None:
+            if self.given_reference:
+                (folder / "genome.fa").write_bytes(read_bytes(self.given_reference))
+            else:
+                output_of("warpseq-simulate", "genome", "--length", self.genome_length, "-o", folder / "genome.fa")
+
+        return self.once(f"genome-{self.genome_name}", make) / "genome.fa"
+
+    def simulate(self, shape: Shape, count: int, *options: str | int | Path) -> None:
+        insert = [] if shape.platform == "nanopore" else ["--insert", f"{max(170, shape.length * 32 // 15)}"]
+        kind = ["--platform", shape.platform, "--length", f"{shape.length}", *insert]
+        output_of("warpseq-simulate", "reads", self.genome(), "-n", count, *kind, *options)
+
+    def reads(self, shape: Shape, count: int) -> list[Path]:
+        ending = {"plain": "fq", "bam": "bam"}.get(shape.format, "fq.gz")
+        names = [f"r{mate + 1}.{ending}" for mate in range(shape.mates)]
+        level = self.gzip_level if shape.format == "gzip" else 1
+
+        def make(folder: Path) -> None:
+            if shape.format == "bam":
+                fastq = self.reads(Shape("bgzf", shape.platform, shape.length, paired=False), count)[0]
+                output_of("samtools", "import", "-@", 8, "-0", fastq, "-O", "bam,level=1", "-o", folder / names[0])
+            else:
+                outputs = [f"--out{mate}={folder / name}" for mate, name in enumerate(names, 1)]
+                self.simulate(shape, count, *outputs, "--format", shape.format, "--level", level)
+
+        name = f"{self.genome_name}-{shape.platform}-{shape.mates}x{shape.length}-{shape.format}{level}-{count}"
+        return [self.once(name, make) / file for file in names]
+
+    def origins(self, shape: Shape, count: int) -> dict[str, list[str]]:
+        """Contig, strand and both mates' positions, by read name."""
+        name = f"{self.genome_name}-{shape.platform}-{shape.length}-truth-{count}"
+        folder = self.once(name, lambda to: self.simulate(shape, count, "-o", "/dev/null", "--truth", to / "truth.tsv"))
+        rows = (line.split("\t") for line in (folder / "truth.tsv").read_text().splitlines()[1:])
+        return {row[0]: row[1:] for row in rows}
+
+    def corpus_file(self, name: str) -> Path:
+        if self.corpus is None:
+            raise BenchmarkError("this case takes real profiles and proteins from WARPSEQ_CORPUS, which is not set")
+        return self.corpus / name
+
+    def profiles(self, shards: int) -> tuple[Path, list[Path], int]:
+        """The corpus's Pfam profiles whole, then in shards of about equal work, and their number of nodes."""
+        text = read_bytes(self.corpus_file("hmm/pfam.hmm.gz"))
+
+        def make(folder: Path) -> None:
+            (folder / "all.hmm").write_bytes(text)
+            by_size = sorted((profile + b"\n//\n" for profile in text.split(b"\n//\n")[:-1]), key=len, reverse=True)
+            for shard in range(shards):
+                (folder / f"{shard:03}.shard").write_bytes(b"".join(by_size[shard::shards]))
+
+        folder = self.once(f"profiles-{shards}", make)
+        nodes = sum(int(length) for length in re.findall(rb"\nLENG +(\d+)", text))
+        return folder / "all.hmm", [path for path in sorted(folder.glob("*.shard")) if path.stat().st_size], nodes
+
+    def proteins(self, count: int) -> tuple[Path, int]:
+        """Mutated copies of the corpus's UniProt proteins, and their number of residues."""
+        source = self.corpus_file("hmm/uniprot20k.faa")
+        command = ["warpseq-simulate", "proteins", f"{source}", f"--count={count}", "--divergence=0.1"]
+        path = (
+            self.once(f"proteins-{count}", lambda to: output_of(*command, "-o", to / "proteins.faa")) / "proteins.faa"
+        )
+        with path.open("rb") as lines:
+            return path, sum(len(line) - 1 for line in lines if not line.startswith(b">"))
+
+
+def read_bytes(path: Path) -> bytes:
+    return gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()

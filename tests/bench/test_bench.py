@@ -1,0 +1,29 @@
+"""The benchmark still runs, and its checks bite. Nothing is timed here."""
+
+import os
+import sys
+from pathlib import Path
+
+RUN = Path(__file__).with_name("run.py")
+
+
+def rows(peer, path, *arguments):
+    environment = {**os.environ, "PATH": os.pathsep.join([*map(str, path), os.environ["PATH"]])}
+    done = peer(sys.executable, "-B", RUN, "--scale", 0.0005, "--only", "cpu", *arguments, env=environment, check=False)
+    return done.returncode, [line for line in done.stdout.splitlines() if "| warpseq-" in line]
+
+
+def test_each_stage_gets_a_checked_row(peer, bin_dir):
+    peer("samtools", "--version")
+    status, table = rows(peer, [bin_dir], "trim-gzip", "qc", "map")
+    assert status == 0, table
+    assert [row.split(" | ")[1] for row in table] == ["warpseq-trim", "warpseq-qc", "warpseq-align-score"]
+
+
+def test_a_run_that_loses_reads_gets_no_time(peer, bin_dir, tmp_path):
+    (tmp_path / "warpseq-trim").write_text(f'#!/bin/sh\n"{bin_dir}/warpseq-trim" "$@" && sed -i 1,4d out1.fq\n')
+    (tmp_path / "warpseq-trim").chmod(0o755)
+    status, [row] = rows(peer, [tmp_path, bin_dir], "trim-plain")
+    assert status == 1
+    assert "FAILED: it reports" in row
+    assert "pairs/s" not in row
