@@ -6,6 +6,7 @@ install(EXPORT warpseq NAMESPACE warpseq:: DESTINATION lib/cmake/warpseq FILE wa
 write_basic_package_version_file(warpseqConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/warpseqConfigVersion.cmake DESTINATION lib/cmake/warpseq)
 install(FILES LICENSE DESTINATION share/warpseq)
+install(DIRECTORY workflows DESTINATION share/warpseq USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
 
 install(CODE "set(build_folder [[${PROJECT_BINARY_DIR}]])")
 install(SCRIPT ${CMAKE_CURRENT_LIST_DIR}/bundle_libraries.cmake)
