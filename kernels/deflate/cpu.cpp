@@ -42,7 +42,7 @@ std::optional<Search> choose_search(const Compress& job, Workspace& workspace) {
   const Survey survey = survey_fastq(readable_block(job.bytes, middle, workspace), workspace.tokens.data());
   // Against a search, the parser of lines loses size where noisy qualities share the literals' code with the bases, and
   // where reads repeat, as amplicons and adapters do. The weights estimate that loss; they are fitted to real reads.
-  const double noise = survey.has_long_reads ? 0 : survey.literals_per_base;
+  const double noise = survey.has_long_reads ? 0 : survey.quality_tokens_per_base;
   if (0.3 * noise + 0.7 * survey.repeated_share < 0.1) return std::nullopt;
   // Short keys suit noise, but in place of a long repeat they find a nearer match by chance.
   return Search{noise < 0.3 + survey.repeated_share, lookahead};

@@ -26,8 +26,8 @@ void parse_lines(const uint8_t* block, Span<Part> parts, Token* tokens);
 /// What decides between the parsers.
 struct Survey {
   bool has_long_reads = false;
-  double literals_per_base = 0;  ///< left by the parser of lines
-  double repeated_share = 0;     ///< of the bases
+  double quality_tokens_per_base = 0;  ///< from the parser of lines
+  double repeated_share = 0;           ///< of the bases
 };
 
 /// `tokens` is scratch.

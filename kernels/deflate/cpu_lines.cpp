@@ -65,11 +65,16 @@ class LineParser {
           continue;
         }
       }
+      const Token* before = out_;
       runs(stop);
+      quality_tokens_ += out_ - before;
     }
     literals_to(end_);
     return out_;
   }
+
+  /// With those of any bases that are not in quads.
+  [[nodiscard]] uint32_t quality_tokens() const { return quality_tokens_; }
 
  private:
   [[nodiscard]] HWY_INLINE uint32_t line_end(uint32_t from) const {
@@ -191,6 +196,7 @@ class LineParser {
   uint32_t at_ = 0;  ///< the first byte without a token: a line's start, or the newline before it
   uint32_t end_ = 0;
   Token* out_ = nullptr;
+  uint32_t quality_tokens_ = 0;
   uint32_t last_name_ = kNowhere;
   uint32_t last_name_end_ = kNowhere;
   uint32_t last_separator_ = kNowhere;
@@ -258,16 +264,15 @@ void parse_lines(const uint8_t* block, Span<Part> parts, Token* tokens) {
 Survey survey_fastq(Span<const uint8_t> block, Token* tokens) {
   std::array<Part, kMaxSegments> parts;
   const bool has_parts = HWY_NAMESPACE::find_parts(block, parts) > 1;
-  Part sample = {{0, std::min<uint32_t>(block.size(), 16 * 1024), false}, 0};
-  HWY_NAMESPACE::parse_lines(block.data(), {&sample, 1}, tokens);
-  uint32_t literals = 0;
+  const Segment sample = {0, std::min<uint32_t>(block.size(), 16 * 1024), false};
+  LineParser parser(block.data());
   uint32_t quads = 0;
-  for (const Token token : Span<const Token>(tokens, sample.token_count)) {
-    literals += token < kFirstLengthToken;
+  for (const Token token : Span<const Token>(tokens, parser.parse(sample, tokens))) {
     quads += token >= kFirstQuadToken && token < kFirstRunToken;
   }
   const bool is_one_line = std::memchr(block.data(), '\n', sample.end) == nullptr;
-  return {has_parts || parts[0].is_bases || is_one_line, literals / (4.0 * quads + 1), repeated_share(block)};
+  return {has_parts || parts[0].is_bases || is_one_line, parser.quality_tokens() / (4.0 * quads + 1),
+          repeated_share(block)};
 }
 
 }  // namespace warpseq::deflate::HWY_NAMESPACE
