@@ -42,6 +42,7 @@ void Worker::fill(void* to, uint8_t value, size_t bytes) {
 }
 
 Worker::Scratch::~Scratch() noexcept(false) {
+  if (kept_) return;
   // The stream orders the reuse of device memory, but the host would overwrite staging that a copy still needs.
   if (worker_.pinned_.mark() != pinned_ && std::uncaught_exceptions() == 0) worker_.synchronize();
   worker_.arena_.rewind(arena_);

@@ -111,9 +111,13 @@ class Worker {
     Scratch(const Scratch&) = delete;
     Scratch& operator=(const Scratch&) = delete;
 
+    /// Takes nothing back after all.
+    void keep() { kept_ = true; }
+
    private:
     Worker& worker_;
     Arena::Mark arena_, pinned_;
+    bool kept_ = false;
   };
 
  private:

@@ -66,6 +66,9 @@ Chunk GzipSource::load(Worker& worker, const Claim& asked) {
   const Claim claim{asked.offset, file_.available(asked.offset, asked.file_bytes), asked.text_bytes};
   const bool is_bgzf = file_.compression() == InputFile::Compression::bgzf;
   const size_t most_guessed = most_text(claim) + (size_t{1} << 20);
+  // Symbols take several times the memory of their text. If the text fits here, they go as soon as it is made.
+  const Span<uint8_t> room = worker.alloc<uint8_t>(is_bgzf ? 0 : claim.text_bytes + claim.text_bytes / 4);
+  Worker::Scratch scratch(worker);
   std::optional<Guess> guess;
   if (is_bgzf && claim.file_bytes > 0) guess = guess_bgzf(worker, file_, claim, most_guessed);
   // A range larger than a block that starts none is ordinary gzip, joined on with cat.
@@ -75,7 +78,13 @@ Chunk GzipSource::load(Worker& worker, const Claim& asked) {
 
   const Guess found = std::move(guess).value_or(Guess{});
   Span<uint8_t> text = found.text;
-  if (text.empty() || !linked.gap.empty()) text = worker.alloc<uint8_t>(linked.gap.size() + found.text_bytes);
+  const size_t size = linked.gap.size() + found.text_bytes;
+  if (size <= room.size()) {
+    text = room.first(size);
+  } else {
+    scratch.keep();
+    if (text.size() != size) text = worker.alloc<uint8_t>(size);
+  }
   worker.copy(text, linked.gap);
   worker.copy(text.subspan(linked.gap.size()), found.text);
   if (gzip::ResolveSegments job = found.resolve; !job.segments.empty()) {
