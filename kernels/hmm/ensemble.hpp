@@ -152,7 +152,7 @@ class Ensemble {
     return {node.index - 1, matrix_.depth - 1, node.lane - 1};
   }
   [[nodiscard]] WARPSEQ_INLINE float transition(Node node, int which) const {
-    return transitions_[(node.slot * kTransitions + which) * kQuad + node.lane];
+    return transitions_[transition_place(WARPSEQ_ON_GPU, node.slot, node.lane, which)];
   }
   /// A cell times a transition out of it.
   [[nodiscard]] WARPSEQ_INLINE float weight(const float* row, Node node, int state, int which) const {

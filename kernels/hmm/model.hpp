@@ -33,6 +33,12 @@ inline constexpr int kStripDepth = 16;
 /// The lanes of the float passes. Their order of summation is part of HMMER's result.
 inline constexpr int kQuad = 4;
 
+/// Where a transition's odds lie in a model's table: a CPU loads a quad of one transition at a time, and a GPU's thread
+/// all of its own.
+WARPSEQ_INLINE constexpr int transition_place(bool on_gpu, int slot, int lane, int which) {
+  return slot * kTransitions * kQuad + (on_gpu ? lane * kTransitions + which : which * kQuad + lane);
+}
+
 /// The lowest bit scores that pass each step.
 struct Cutoffs {
   float msv = 0;
@@ -87,7 +93,7 @@ struct Models {
   Span<int8_t> strips;      ///< [strip][code][slot][lane]
   Span<int16_t> msv_gains;  ///< for each model [code][slot][lane]
   Span<int16_t> words;      ///< for each model [code][slot][lane], then [slot][transition][lane]
-  Span<float> odds;         ///< the same in four lanes
+  Span<float> odds;         ///< the same in four lanes, but for `transition_place`
   Span<float> node_odds;    ///< for each model [node][residue]
 
   static constexpr size_t kRows = kCodes + int{kTransitions};
@@ -187,7 +193,7 @@ struct FillTables {
       group.transition_words(model)[(word_slot * kTransitions + transition) * lanes + word_lane] =
           static_cast<int16_t>(word);
       if (quad_lane < kQuad) {
-        group.transition_odds(model)[(quad_slot * kTransitions + transition) * kQuad + quad_lane] = odds_of(score);
+        group.transition_odds(model)[transition_place(WARPSEQ_ON_GPU, quad_slot, quad_lane, transition)] = odds_of(score);
       }
     }
   }

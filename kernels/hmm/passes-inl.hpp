@@ -73,12 +73,11 @@ struct BundleState {
   }
 
   [[nodiscard]] WARPSEQ_HMM_INLINE Floats transition(int slot, int which) const {
-    return lanes.table(transitions + (slot * kTransitions + which) * kQuad);
+    return lanes.transition(transitions, slot, which);
   }
   [[nodiscard]] WARPSEQ_HMM_INLINE Slot load_slot(int slot) const {
     Slot loaded{lanes.get(slot, kMatch), lanes.get(slot, kInsert), lanes.get(slot, kDelete), {}};
-    WARPSEQ_HMM_UNROLL
-    for (int which = 0; which < kTransitions; ++which) loaded.transition[which] = transition(slot, which);
+    lanes.load_transitions(transitions, slot, loaded.transition);
     return loaded;
   }
   /// The match odds of each task's residue at `row`, from 1.

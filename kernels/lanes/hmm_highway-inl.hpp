@@ -117,6 +117,13 @@ struct QuadLanes {
 
   /// Four values for all tasks alike.
   static HWY_INLINE Vector table(const float* four) { return hn::LoadDup128(Tag(), four); }
+  static HWY_INLINE Vector transition(const float* odds, int slot, int which) {
+    return table(odds + transition_place(false, slot, 0, which));
+  }
+  static HWY_INLINE void load_transitions(const float* odds, int slot, Vector* loaded) {
+    WARPSEQ_HMM_UNROLL
+    for (int which = 0; which < kTransitions; ++which) loaded[which] = transition(odds, slot, which);
+  }
   /// A slot of each task's own row.
   static HWY_INLINE Vector table(const Rows& rows, int slot) {
     return by_task([&](int task) { return table(rows.of[task] + slot * kQuad); });

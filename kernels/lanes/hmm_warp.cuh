@@ -148,6 +148,14 @@ struct QuadLanes {
   static WARPSEQ_HMM_INLINE void store(Vector value, float* cells) { cells[threadIdx.x] = value; }
 
   static WARPSEQ_HMM_INLINE Vector table(const float* four) { return __ldg(four + place()); }
+  static WARPSEQ_HMM_INLINE Vector transition(const float* odds, int slot, int which) {
+    return __ldg(odds + transition_place(true, slot, place(), which));
+  }
+  static WARPSEQ_HMM_INLINE void load_transitions(const float* odds, int slot, Vector* loaded) {
+    const auto* own = reinterpret_cast<const float4*>(odds + transition_place(true, slot, place(), 0));
+    const float4 parts[2] = {__ldg(own), __ldg(own + 1)};
+    memcpy(loaded, parts, sizeof parts);
+  }
   static WARPSEQ_HMM_INLINE Vector table(Rows rows, int slot) { return table(rows + slot * kQuad); }
   template <class RowOf>
   static WARPSEQ_HMM_INLINE Rows rows(RowOf row_of) {

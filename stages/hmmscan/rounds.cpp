@@ -88,9 +88,9 @@ void run_round(const Batch& batch, const std::vector<Task>& all_tasks, Span<cons
 
 std::byte* Workspace::take(Worker& worker, size_t bytes) {
   if (bytes > buffer_.size()) {
-    // Freeing a GPU's memory stalls all its streams, so the buffer grows in few steps.
+    // Freeing a GPU's memory stalls all its streams, so the buffer starts at its usual size.
     buffer_ = Buffer();
-    buffer_ = worker.make_buffer(std::max(bytes, std::min(16 * bytes, budget_ + budget_ / 16)));
+    buffer_ = worker.make_buffer(std::max(bytes, budget_ + budget_ / 16));
   }
   return buffer_.data();
 }

@@ -124,6 +124,12 @@ class Search {
     return {newest_, std::exchange(unassigned_, unassigned_.subspan(count)).first(count)};
   }
 
+  /// An arena that grows in steps frees memory, and on a GPU that stalls all streams.
+  void reserve_memory(Worker& worker) const {
+    const Worker::Scratch scratch(worker);
+    if (worker.on_gpu()) worker.alloc<std::byte>(limits_.workspace / 2);
+  }
+
   void search(Worker& worker, Pending& pending, Span<const Shelf> shelves) {
     const bool scan = options_.mode == Mode::scan;
     const Chunk& chunk = pending.chunk;
@@ -133,8 +139,9 @@ class Search {
     std::vector<Hit> hits;
     if (!set.targets.empty()) {
       const hmm::FlushToZero flushing;
-      const Batch batch{worker, workspaces_[worker.index()], group.models,
-                        set,    load_group(worker, group),   {worker.upload(set.targets), worker.upload(set.codes)}};
+      reserve_memory(worker);
+      const hmm::Targets uploaded{worker.upload(set.targets), worker.upload(set.codes)};
+      const Batch batch{worker, workspaces_[worker.index()], group.models, set, load_group(worker, group), uploaded};
       std::vector<Match> matches = run_filters(batch, group, options_, passed);
       define_domains(batch, matches, seed_, report_.shows_alignments());
       for (Match& match : matches) {
