@@ -14,7 +14,7 @@ def rows(peer, path, *arguments):
 
 
 def test_each_stage_gets_a_checked_row(peer, bin_dir):
-    peer("samtools", "--version")
+    peer("samtools", "--version-only")
     status, table = rows(peer, [bin_dir], "trim-gzip", "qc", "map")
     assert status == 0, table
     assert [row.split(" | ")[1] for row in table] == ["warpseq-trim", "warpseq-qc", "warpseq-align-score"]

@@ -55,7 +55,8 @@ def test_the_report_has_all_four_stages_and_their_versions(example_run, warpseq)
     assert searches["proteome.proteins"]["hits"] == 20
     version = warpseq("qc", "--version").stdout.split()[-1]
     programs = [f"warpseq-{stage}" for stage in ("qc", "trim", "align-score", "hmmscan")]
-    assert tables["multiqc_software_versions"] == {program: {program: [version]} for program in programs}
+    versions = table_rows(example_run / "results/multiqc/multiqc_data/multiqc_software_versions.txt")[1:]
+    assert sorted(versions) == [[program, version] for program in sorted(programs)]
 
 
 def test_snakemake_gives_nextflows_results(run_engine, example_run, example_parameters, tmp_path):
@@ -102,7 +103,7 @@ def test_odd_names_a_bam_a_given_index_host_removal_and_split_proteins(
     assert (
         "\tSM:it's $(touch x) {1}\t" in peer("samtools", "view", "-H", results / "align/it_s___touch_x___1_.bam").stdout
     )
-    assert "\tSM:Müller\t" in peer("samtools", "view", "-H", results / "align/Muller.bam").stdout
+    assert "\tSM:Muller\t" in peer("samtools", "view", "-H", results / "align/Muller.bam").stdout
     assert not list(tmp_path.rglob("x"))
     assert json.loads((results / "trim/Muller.trim.json").read_text())["filtering_result"]["too_short_reads"] > 100
     foreign = set(read_names(results / "align/Muller.unmapped_1.fq.gz"))

@@ -21,7 +21,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from sample_sheet import InputError, Sample, existing_file, read_sample_sheet
+from sample_sheet import InputError, Sample, ascii_name, existing_file, read_sample_sheet
 
 SCHEMA = json.loads((Path(__file__).resolve().parent.parent / "nextflow_schema.json").read_text(encoding="utf-8"))
 PARAMETERS: dict[str, dict[str, Any]] = SCHEMA["properties"]
@@ -108,8 +108,9 @@ def count_proteins(files: list[str], most: int) -> int:
 def describe(sample: Sample, values: dict[str, Any]) -> dict[str, Any]:
     description = asdict(sample)
     description["protein_parts"] = count_proteins(sample.proteins, values["protein_parts"])
+    name = ascii_name(sample.name)
     for lane in description["lanes"]:
-        lane["read_group"] = rf"@RG\tID:{lane['id']}\tSM:{sample.name}\tLB:{sample.name}\tPL:{values['platform']}"
+        lane["read_group"] = rf"@RG\tID:{lane['id']}\tSM:{name}\tLB:{name}\tPL:{values['platform']}"
     return description
 
 

@@ -37,7 +37,7 @@ class Lane:
 
 @dataclass
 class Sample:
-    name: str  # as the sheet has it, for read groups
+    name: str  # as the sheet has it
     id: str  # for file names
     line: int
     lanes: list[Lane] = field(default_factory=list)
@@ -120,9 +120,14 @@ def cells_by_column(header: list[str], cells: list[str], folder: Path) -> dict[s
     return row
 
 
-def file_stem(name: str) -> str:
+def ascii_name(name: str) -> str:
+    """A BAM's header holds only ASCII."""
     letters = "".join(letter for letter in unicodedata.normalize("NFKD", name) if not unicodedata.combining(letter))
-    return re.sub(r"^[.-]|[^A-Za-z0-9_.+-]", "_", letters)
+    return re.sub("[^ -~]", "_", letters)
+
+
+def file_stem(name: str) -> str:
+    return re.sub(r"^[.-]|[^A-Za-z0-9_.+-]", "_", ascii_name(name))
 
 
 def add_row(sample: Sample, line: int, files: dict[str, str]) -> None:
