@@ -35,7 +35,8 @@ Span<const uint8_t> readable_block(Span<const uint8_t> bytes, size_t index, Work
 /// The search that the input needs, or none if the parser of lines will do.
 std::optional<Search> choose_search(const Compress& job, Workspace& workspace) {
   const int lookahead = std::max(1, job.level - 1);
-  if (!job.is_fastq) return Search{false, lookahead};
+  // Sorted BAM holds overlapping reads, which a second pass tells from the many records that start alike.
+  if (!job.is_fastq) return Search{false, lookahead, job.level == kBestLevel};
   if (job.level == 1) return std::nullopt;
 
   const size_t middle = job.bytes.size() / kBlockBytes / 2;

@@ -38,13 +38,16 @@ Survey survey_fastq(Span<const uint8_t> block, Token* tokens);
 inline constexpr int kCpuHashBits = 15;
 
 struct Search {
-  bool long_keys = false;  ///< whether matches are found by 8 bytes, not by 5 or 6
-  int lookahead = 3;       ///< the positions that a step weighs, from 1 to 3
+  bool long_keys = false;    ///< whether matches are found by 8 bytes, not by 5 or 6
+  int lookahead = 3;         ///< the positions that a step weighs, from 1 to 3
+  bool second_pass = false;  ///< whether a match of 12 bytes replaces the first candidate
 };
 
 struct SearchTables {
   /// The last position with each hash. It starts as zeros; what an earlier block left is as harmless.
   alignas(64) std::array<uint16_t, 1 << kCpuHashBits> last_position;
+  /// For the second pass: the last position with each hash, under 16 further bits of that hash.
+  std::array<uint32_t, 1 << (kCpuHashBits - 1)> last_long_position;
   /// For each position, how far back its one candidate lies.
   alignas(64) std::array<uint16_t, kBlockBytes + 2 * kMargin> distances;
 };

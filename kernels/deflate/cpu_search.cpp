@@ -1,9 +1,10 @@
-// Parses any bytes in two passes. The first gives each position one candidate, the last position with the same hash.
-// The second takes `Step`s. A step is a long chain of dependent instructions, so a part is cut into strands that step
-// together: their loads overlap, and their choices are made in one vector. Bound by instructions and the second-level
-// cache.
+// Parses any bytes. First each position gets one candidate, the last position with the same hash.
+// Then the parser takes `Step`s. A step is a long chain of dependent instructions, so a part is cut into strands that
+// step together: their loads overlap, and their choices are made in one vector. Bound by instructions and the
+// second-level cache.
 
 #include <cstring>
+#include <utility>
 
 #include "kernels/deflate/cpu.hpp"
 
@@ -73,6 +74,39 @@ void find_candidates(Span<const uint8_t> block, bool long_keys, SearchTables& ta
     const auto in_reach = hn::Lt(hn::Sub(distances, one), hn::Set(pairs, kMaxDistance));
     hn::Store(hn::IfThenElse(in_reach, distances, one), pairs, candidates + at);
     positions = hn::Add(positions, hn::Set(pairs, hn::Lanes(pairs)));
+  }
+}
+
+/// Replaces candidates by those that share 12 bytes. A table entry is a position below 16 further bits of its hash, so
+/// entries with equal hashes differ by their distance, and others by far more.
+void prefer_long_candidates(Span<const uint8_t> block, SearchTables& tables) {
+  const hn::CappedTag<uint32_t, 16> words;
+  const hn::Repartition<uint8_t, decltype(words)> bytes;
+  tables.last_long_position = {};
+  for (uint32_t chunk = 0; chunk < block.size(); chunk += kChunk) {
+    uint32_t hashes[4][kChunk / 4];
+    for (size_t phase = 0; phase < 4; ++phase) {
+      for (size_t at = 0; at < kChunk / 4; at += hn::Lanes(words)) {
+        auto hash = hn::Zero(words);
+        for (size_t word = 0; word < 3; ++word) {
+          const auto key = hn::BitCast(words, hn::LoadU(bytes, block.data() + chunk + phase + 4 * (at + word)));
+          hash = hn::Mul(hn::Add(hash, key), hn::Set(words, 0x9e3779b1));
+        }
+        hn::StoreU(hash, words, hashes[phase] + at);
+      }
+    }
+    uint32_t distances[kChunk];
+    for (uint32_t at = 0; at < kChunk; at += 4) {
+      for (uint32_t phase = 0; phase < 4; ++phase) {
+        const uint32_t hash = hashes[phase][at / 4];
+        const uint32_t entry = hash << 16 | (chunk + at + phase);
+        distances[at + phase] = entry - std::exchange(tables.last_long_position[hash >> (33 - kCpuHashBits)], entry);
+      }
+    }
+    uint16_t* candidates = tables.distances.data() + chunk;
+    for (size_t at = 0; at < kChunk; ++at) {
+      candidates[at] = distances[at] - 1 < kMaxDistance ? distances[at] : candidates[at];
+    }
   }
 }
 
@@ -206,6 +240,7 @@ void parse_part(Source source, Part& part, Token* tokens) {
 
 void parse_by_search(Span<const uint8_t> block, Search search, SearchTables& tables, Span<Part> parts, Token* tokens) {
   find_candidates(block, search.long_keys, tables);
+  if (search.second_pass) prefer_long_candidates(block, tables);
   const auto parse = search.lookahead == 1 ? parse_part<1> : search.lookahead == 2 ? parse_part<2> : parse_part<3>;
   for (Part& part : parts) parse({block.data(), tables.distances.data(), shortest_match(part.is_bases)}, part, tokens);
 }

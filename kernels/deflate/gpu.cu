@@ -29,7 +29,7 @@ void run_gpu(Stream stream, const Compress& job) {
     const Span<const uint8_t> bytes = rest.first(std::min(rest.size(), most_blocks * kBlockBytes));
     const size_t count = divide_up<size_t>(bytes.size(), kBlockBytes);
     const Slice slice = {bytes, {blocks, count}, {ranges, count}, {crcs, count}};
-    parse_slice(stream, slice, job.level);
+    parse_slice(stream, slice, job.level, job.is_fastq);
     crc::run_gpu(stream, {bytes, slice.ranges, slice.crcs});
     encode_slice(stream, slice, job.output.data(), job.output_size);
     rest = rest.subspan(bytes.size());

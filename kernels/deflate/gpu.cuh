@@ -33,7 +33,7 @@ struct Slice {
 };
 
 /// Makes the segments, tokens and ranges.
-void parse_slice(Stream stream, const Slice& slice, int level);
+void parse_slice(Stream stream, const Slice& slice, int level, bool is_fastq);
 /// Appends the blocks to the `*output_size` bytes at `output`, and updates that size.
 void encode_slice(Stream stream, const Slice& slice, uint8_t* output, uint64_t* output_size);
 

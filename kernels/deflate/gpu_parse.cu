@@ -1,7 +1,8 @@
 // From bytes to tokens. A GPU can afford to search every kind of input, so it needs no survey.
 //
-// candidates_kernel gives each position the last earlier one that starts with the same 8 bytes, or else the same 5. Its
-// hash table is in shared memory, and the warps take turns at it, 32 positions at a time. Bound by those turns.
+// candidates_kernel gives each position the last earlier one that starts with the same long key, or else the same short
+// one. Its hash table is in shared memory, and the warps take turns at it, 32 positions at a time. Bound by those
+// turns.
 //
 // parse_kernel holds the block in shared memory. Four lanes parse each segment: each measures the candidate or the run
 // at one of the next four positions, and all take the best `Step`. Bound by instructions.
@@ -43,7 +44,7 @@ constexpr int kHashBits = 14;
 constexpr uint32_t kSlots = 1 << kHashBits;
 constexpr uint32_t kWaves = 16;  ///< in one turn
 constexpr uint32_t kRoundBytes = kThreads * kWaves;
-constexpr uint32_t kLongKey = 8;
+constexpr uint32_t kLongestKey = 12;
 
 /// Looks up and enters the positions of one round. A table entry is a position above 16 further bits of its hash, so
 /// that the latest is the greatest. The first pass writes all candidates, and the second only those that it finds.
@@ -53,7 +54,9 @@ __device__ void search_round(Span<const uint8_t> block, uint32_t round, uint32_t
   // The shuffle tells the compiler that a warp's lanes agree, which spares it from rejoining them at each wave.
   const unsigned warp = __shfl_sync(kFullWarp, threadIdx.x / kWarpSize, 0);
   const uint32_t first = round + warp * kWarpSize * kWaves + warp_lane();
-  const uint32_t key_tail = ~0U >> (8 * (kLongKey - key_bytes));
+  // Shifting a factor up drops a word's last bytes from the product.
+  const uint32_t second_factor = 0x85ebca6bU << (8 * (8 - min(key_bytes, 8U)));
+  const uint32_t third_factor = key_bytes == kLongestKey ? 0xc2b2ae35U : 0;
   const Words text(block.data() + first);
   candidates += first;
   const auto is_inside = [&](uint32_t wave, uint32_t bytes) {
@@ -64,9 +67,10 @@ __device__ void search_round(Span<const uint8_t> block, uint32_t round, uint32_t
   uint32_t entries[kWaves];
 #pragma unroll
   for (uint32_t wave = 0; wave < kWaves; ++wave) {
-    uint32_t key[2] = {0, 0};
-    if (is_inside(wave, kLongKey)) text.load(wave * kWarpSize, key);
-    const uint32_t hash = key[0] * 0x9e3779b1U + (key[1] & key_tail) * 0x85ebca6bU;
+    uint32_t key[kIsFirstPass ? 2 : 3] = {};
+    if (is_inside(wave, sizeof(key))) text.load(wave * kWarpSize, key);
+    uint32_t hash = key[0] * 0x9e3779b1U + key[1] * second_factor;
+    if constexpr (!kIsFirstPass) hash += key[2] * third_factor;
     slots[wave] = hash >> (32 - kHashBits);
     entries[wave] = (first + wave * kWarpSize) << 16 | (hash >> 2 & 0xffff);
   }
@@ -109,7 +113,7 @@ __device__ void search_block(Span<const uint8_t> block, uint32_t key_bytes, uint
   __syncthreads();
   uint32_t* table = dynamic_shared<uint32_t>();
   uint32_t round = 0;
-  for (; round + kRoundBytes + kLongKey <= block.size(); round += kRoundBytes) {
+  for (; round + kRoundBytes + kLongestKey <= block.size(); round += kRoundBytes) {
     search_round<kIsFirstPass, false>(block, round, key_bytes, table, candidates);
   }
   for (; round < block.size(); round += kRoundBytes) {
@@ -117,11 +121,17 @@ __device__ void search_block(Span<const uint8_t> block, uint32_t key_bytes, uint
   }
 }
 
-__global__ void __launch_bounds__(kThreads, 3) candidates_kernel(const Slice slice, bool two_passes) {
+/// The bytes of each pass's key: 5 to 8 in the first, and 8, 12 or none in the second.
+struct Keys {
+  uint32_t first;
+  uint32_t second;
+};
+
+__global__ void __launch_bounds__(kThreads, 3) candidates_kernel(const Slice slice, Keys keys) {
   const Span<const uint8_t> block = block_input(slice.bytes, blockIdx.x);
   uint16_t* candidates = slice.blocks[blockIdx.x].candidates;
-  search_block<true>(block, two_passes ? 5 : 6, candidates);
-  if (two_passes) search_block<false>(block, kLongKey, candidates);
+  search_block<true>(block, keys.first, candidates);
+  if (keys.second != 0) search_block<false>(block, keys.second, candidates);
 }
 
 constexpr uint32_t kLookahead = kThreads / kMaxSegments;
@@ -260,9 +270,11 @@ __global__ void __launch_bounds__(kThreads, 3) parse_kernel(const Slice slice) {
 
 }  // namespace
 
-void parse_slice(Stream stream, const Slice& slice, int level) {
+void parse_slice(Stream stream, const Slice& slice, int level, bool is_fastq) {
+  // Sorted BAM holds overlapping reads, which longer keys tell from the many records that start alike.
+  const Keys keys = level <= 2 ? Keys{6, 0} : Keys{5, is_fastq ? 8 : kLongestKey};
   const size_t blocks = slice.blocks.size();
-  launch_kernel(stream, {blocks, kThreads, kSlots * sizeof(uint32_t)}, candidates_kernel, slice, level > 2);
+  launch_kernel(stream, {blocks, kThreads, kSlots * sizeof(uint32_t)}, candidates_kernel, slice, keys);
   launch_kernel(stream, {blocks, kThreads, kTextBytes}, parse_kernel, slice);
 }
 
