@@ -1,6 +1,6 @@
 // Parses FASTQ by its lines, with no search: a name repeats the name before it, bases are literals, four to a token,
 // and qualities come in runs. Every match is verified, so a line that is taken for the wrong kind only costs size.
-// Bound by mispredicted branches, about five for each read.
+// Bound by instructions, and by the branch that ends each loop over runs.
 
 #include <cstring>
 
