@@ -1,7 +1,7 @@
 // One read's or pair's way through trimming, in fastp's order with cutadapt's steps set in: barcodes, UMI, fixed and
 // quality cuts, poly-G, correction, adapters by overlap and by sequence, poly-A and poly-X, length, merging, filters.
 //
-// A team takes a pair and works on the text where it lies. Most of the time goes to three probe scans and one pass over
+// A team takes a pair and works on the text where it lies. Most of the time goes to four probe scans and one pass over
 // each mate for the filters, so it is bound by integer arithmetic.
 #pragma once
 

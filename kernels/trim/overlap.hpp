@@ -129,30 +129,47 @@ class FragmentJudge {
 
     int adapter_bits = INT_MIN;
     for (int kit = 0; kit < rules.kit_count && adapter_bits < kAdapterBits; ++kit) {
-      adapter_bits = std::max(adapter_bits, overhang_bits(first_, fragment.ends[0], rules.kits[kit].heads[0]) +
-                                                overhang_bits(second_, fragment.ends[1], rules.kits[kit].heads[1]));
+      if ((kit > 0 || !overlaps) && !resembles(first_, fragment.ends[0], rules.kits[kit].heads[0]) &&
+          !resembles(second_, fragment.ends[1], rules.kits[kit].heads[1])) {
+        continue;
+      }
+      const int bits = overhang_bits(first_, fragment.ends[0], rules.kits[kit].heads[0]) +
+                       overhang_bits(second_, fragment.ends[1], rules.kits[kit].heads[1]);
+      // A few bases fit one kit or another by chance.
+      if (kit == 0 || bits >= kAdapterBits) adapter_bits = bits;
     }
     bool accepted = adapter_bits >= kAdapterBits && (overlaps || std::min(overlap_bits, 40) + adapter_bits >= 40);
-    if (!accepted && overlaps) {
-      accepted = (adapter_bits >= -8 || rules.overlap_suffices || overhangs_agree(fragment)) &&
-                 !repeats<Team>(first_) && !repeats<Team>(second_);
+    if (!accepted && overlaps && (adapter_bits >= -8 || rules.overlap_suffices || overhangs_agree(fragment))) {
+      // In a repeat, a few bases of adapter count only beside a clean overlap, and one base only if there is no other.
+      accepted = (adapter_bits >= 8 && 20 * mismatches <= overlap.length) ||
+                 (!repeats<Team>(first_) && !repeats<Team>(second_)) ||
+                 (adapter_bits >= 4 && mismatches <= 1 &&
+                  find_long_fragment<Team>(first_, second_, {first_.length / 2, 1, 100}) == kNoFragment);
     }
     fragment.bits = accepted ? std::max(1, overlap_bits + 4 * adapter_bits) : 0;
     return fragment;
   }
 
  private:
+  /// A quick test that spares most chance candidates the weighing.
+  WARPSEQ_INLINE static bool resembles(const Read& read, int start, const Probe& head) {
+    const int count = std::min(head.length, read.length - start);
+    return count > 0 && 8 * head.mismatches(read.bases + start, count) <= 3 * count;
+  }
+
   /// That an adapter starts at `start`. An unsure base says little against it, and one mate cannot outvote the other.
   WARPSEQ_INLINE static int overhang_bits(const Read& read, int start, const Probe& head) {
     const int count = std::min(head.length, read.length - start);
     if (count <= 0) return 0;
     if (head.mismatches(read.bases + start, count) == 0) return 2 * count;
-    int bits = 0;
+    int bits = 0, least = -12;
     for (int at = 0; at < count; ++at) {
       const int quality = read.quality(start + at);
       bits += read.bases[start + at] == head.base(at) ? 2 : quality < 15 ? -1 : quality < 25 ? -4 : -6;
+      // Adapters are synthesised with the odd base missing, which spoils all that follows.
+      if (bits >= 8) least = std::max(least, bits - 4);
     }
-    return std::max(bits, -12);
+    return std::max(bits, least);
   }
 
   /// Moves `end` by a few bases, to where the other mate's first bases meet the adapter. Returns those bases' bits.
@@ -163,7 +180,7 @@ class FragmentJudge {
     int best = INT_MIN, best_insert_bits = -2 * kHead;
     for (int at = expected - kMaxShift; at <= std::min(expected + kMaxShift, read.length); ++at) {
       const int insert_bits = 2 * kHead - 6 * insert_end.mismatches(read.bases + at - kHead, kHead);
-      if (insert_bits < -kHead) continue;
+      if (insert_bits < 0) continue;
       const int bits =
           insert_bits + overhang_bits(read, at, rules_.fragment.kits[0].heads[mate]) + 8 * (at == expected);
       if (bits <= best) continue;
@@ -199,14 +216,13 @@ WARPSEQ_INLINE Fragment find_fragment(const Rules& rules, const Read& first, con
   if (first.length < kHead || second.length < kHead) return best;
   const FragmentJudge judge(rules, first, second);
   bool repetitive = false;
-  // Candidates are where each mate holds the other's first bases, and then where the first holds the adapter: at its
-  // start, which leaves no room for those bases, or anywhere in a repeat, which holds them too often.
+  // Candidates are where each mate holds the other's first bases, and then where the first holds the adapter.
   for (int source = 0; source < 3 && best.bits < kDecisiveBits; ++source) {
     const Read read = source == 1 ? second : first;
     const bool by_adapter = source == 2;
     const Probe probe = by_adapter ? rules.fragment.kits[0].heads[0]
-                                   : reverse_probe((source == 1 ? first.bases : second.bases) + kHead, kHead, 5);
-    const int starts = std::min(read.length - probe.length + 1, by_adapter && !repetitive ? int{kHead} : read.length);
+                                   : reverse_probe((source == 1 ? first.bases : second.bases) + kHead, kHead, 4);
+    const int starts = read.length - probe.length + 1;
     for (int start = 0, tried = 0; (start = find_probe<Team>(read.bases, start, starts, probe)) != kNowhere; ++start) {
       if (tried++ == kMaxCandidates) {
         repetitive = true;
@@ -217,6 +233,13 @@ WARPSEQ_INLINE Fragment find_fragment(const Rules& rules, const Read& first, con
       const Fragment fragment = judge.template weigh<Team>(length);
       if (fragment.bits > best.bits) best = fragment;
     }
+  }
+  // A repeat holds those bases too often to try them all, so a part of the adapter at its end is looked for too.
+  const Probe adapter = rules.fragment.kits[0].heads[0];
+  for (int length = first.length - adapter.length + 1; repetitive && length < first.length; ++length) {
+    if (adapter.mismatches(first.bases + length, first.length - length) > (first.length - length) / 6) continue;
+    const Fragment fragment = judge.template weigh<Team>(length);
+    if (fragment.bits > best.bits) best = fragment;
   }
   return best;
 }

@@ -1,0 +1,64 @@
+"""warpseq-qc beside FastQC."""
+
+import gzip
+import re
+import zipfile
+
+import pytest
+
+SAMPLES = ["shigella_nextera_1.fq.gz", "metagenome_novaseq_2.fq.gz", "smallrna.fq.gz", "phred64_1.fq", "rnaseq_chr21_1.fq"]
+
+
+def read_modules(path):
+    """Each module's grade and rows, with numbers as numbers."""
+
+    def value(word):
+        return float(word) if re.fullmatch(r"-?[\d.]+([Ee]-?\d+)?", word) else word
+
+    with zipfile.ZipFile(path) as archive:
+        text = archive.read(f"{path.stem}/fastqc_data.txt").decode()
+    modules = {}
+    for block in text.split("\n", 1)[1].split(">>END_MODULE\n")[:-1]:
+        title, *lines = block.splitlines()
+        name, grade = title[2:].split("\t")
+        rows = [[value(word) for word in line.split("\t")] for line in lines if not line.startswith("Total Bases")]
+        # FastQC's ties come in no fixed order, and its list of sources is its own.
+        modules[name] = [[grade], *(sorted(row[:3] for row in rows) if name == "Overrepresented sequences" else rows)]
+    return modules
+
+
+@pytest.fixture
+def compare(warpseq, peer, tmp_path):
+    def run(inputs, *flags, skipping=()):
+        if "v0.11.9" not in peer("fastqc", "--version").stdout:
+            pytest.skip("the figures are those of FastQC 0.11.9")
+        (tmp_path / "theirs").mkdir()
+        peer("fastqc", *inputs, *flags, "-o", tmp_path / "theirs")
+        warpseq("qc", *inputs, *flags, "-o", tmp_path / "ours")
+        archives = list((tmp_path / "theirs").glob("*.zip"))
+        assert len(archives) == len(inputs)
+        for path in archives:
+            ours, theirs = read_modules(tmp_path / "ours" / path.name), read_modules(path)
+            assert list(ours) == list(theirs)
+            for name in theirs.keys() - set(skipping):
+                assert ours[name] == [pytest.approx(row, rel=1e-7, abs=1e-9) for row in theirs[name]], (path.name, name)
+
+    return run
+
+
+def test_every_figure_and_grade_equals_fastqcs(compare, corpus, tmp_path):
+    folder = corpus / "reads" / "illumina"
+    # Over 100,000 different sequences, so that duplication is extrapolated.
+    joined = tmp_path / "joined.fq"
+    names = ["metagenome_novaseq_1", "metagenome_novaseq_2", "shigella_nextera_1", "shigella_nextera_2", "metagenome_novaseq_1"]
+    joined.write_bytes(b"".join(gzip.decompress((folder / f"{name}.fq.gz").read_bytes()) for name in names))
+    compare([folder / name for name in SAMPLES] + [joined])
+
+
+@pytest.mark.parametrize("flag", ["--nogroup", "--expgroup"])
+def test_other_groups_equal_fastqcs(compare, corpus, flag):
+    compare([corpus / "reads" / "illumina" / "sarscov2_miseq_2.fq.gz"], flag)
+
+
+def test_long_reads_equal_fastqcs_but_for_the_pooled_qualities(compare, corpus):
+    compare([corpus / "reads" / "long" / "ont_dorado_unaligned.bam"], skipping=["Per base sequence quality"])

@@ -1,0 +1,190 @@
+"""warpseq-trim beside fastp and cutadapt."""
+
+import csv
+import json
+from random import Random
+
+import pytest
+
+from stages.fastq import TRUSEQ, make_read, random_bases, read_fastq, write_fastq
+
+
+@pytest.fixture
+def both(warpseq, peer, tmp_path):
+    """Runs one command line with both programs, and returns each one's figures and FASTQ outputs."""
+
+    def run(*arguments):
+        results = []
+        for name, program in (("trim", warpseq), ("fastp", peer)):
+            folder = tmp_path / name
+            folder.mkdir()
+            program(name, *arguments, "-w", 1, cwd=folder)
+            outputs = {path.name: read_fastq(path) for path in folder.glob("*.fq*")}
+            results.append((json.loads((folder / "fastp.json").read_text()), outputs))
+        return results
+
+    return run
+
+
+def files(corpus, sample):
+    inputs = sorted((corpus / "reads").glob(f"*/{sample}*.fq*"))
+    return ["-i", inputs[0], "-o", "1.fq"] + (["-I", inputs[1], "-O", "2.fq"] if len(inputs) == 2 else [])
+
+
+def keys(report):
+    return {key: keys(value) if isinstance(value, dict) and "adapter_counts" not in key else None for key, value in report.items()}
+
+
+@pytest.mark.parametrize("sample", ["shigella_nextera", "metagenome_novaseq", "truseq_single", "smallrna", "polyg"])
+def test_defaults_keep_as_many_reads_as_fastp_and_report_in_its_form(both, corpus, sample):
+    (ours, our_reads), (theirs, their_reads) = both(*files(corpus, sample))
+    assert len(our_reads["1.fq"]) == pytest.approx(len(their_reads["1.fq"]), rel=0.01)
+    after = [report["summary"]["after_filtering"]["total_bases"] for report in (ours, theirs)]
+    assert after[0] == pytest.approx(after[1], rel=0.01)
+    assert ours["summary"]["before_filtering"] == pytest.approx(theirs["summary"]["before_filtering"], abs=2e-6)
+    assert ours["duplication"]["rate"] == pytest.approx(theirs["duplication"]["rate"], abs=0.002)
+    for section in theirs.keys() - {"summary", "command"}:
+        assert keys(ours[section]).keys() >= keys(theirs[section]).keys() - {"q40_bases", "adapter_dimer_reads"}
+
+
+@pytest.mark.parametrize(
+    ("sample", "flags"),
+    [
+        ("shigella_nextera", "-5 -3 -f 3 -T 7 -l 50 --length_limit 139"),
+        ("shigella_nextera", "-c -q 25 -u 20 -n 0 -e 30 --unpaired1 u1.fq --unpaired2 u2.fq"),
+        ("metagenome_novaseq", "-x -y -Y 50 -b 120 -U --umi_loc per_index --umi_prefix X"),
+        ("truseq_hiseq", "-r -W 6 -M 25 -U --umi_loc per_read --umi_len 6 --umi_skip 2"),
+        ("truseq_hiseq", "-m --merged_out m.fq --overlap_len_require 12 --overlap_diff_limit 3 -t 5"),
+        ("sarscov2_miseq", "-m --merged_out m.fq --include_unmerged -e 36"),
+        ("na12878_chr20", "-5 --cut_front_window_size 1 --cut_front_mean_quality 33 -3 --cut_tail_window_size 9"),
+        ("rnaseq_chr21", "-U --umi_loc read2 --umi_len 8 -x --poly_x_min_len 6 -D"),
+        ("phred64", "--phred64 -r"),
+        ("beevirus_interleaved", "-3 -5 --failed_out f.fq"),
+        ("polyg", "-g --poly_g_min_len 12 -U --umi_loc index1 --failed_out f.fq -l 60"),
+        ("truseq_single", "--fix_mgi_id -x -y"),
+        ("smallrna", "-f 4 -t 20 -D"),
+        ("ont_ecoli", "-5 -3 -M 10 -q 7 -y"),
+        ("hifi_human", "-r -W 50 -M 30 -x"),
+    ],
+)
+def test_without_adapter_trimming_reads_and_figures_equal_fastps(both, corpus, sample, flags):
+    poly_g = [] if "-g" in flags.split() else ["-G"]
+    (ours, our_reads), (theirs, their_reads) = both(*files(corpus, sample), "-A", *poly_g, *flags.split())
+    for name in our_reads.keys() | their_reads.keys():
+        assert our_reads.get(name, []) == their_reads.get(name, []), name
+    assert any(our_reads.values())
+    assert ours["filtering_result"] == {key: theirs["filtering_result"][key] for key in ours["filtering_result"]}
+    assert ours["summary"]["after_filtering"] == pytest.approx(theirs["summary"]["after_filtering"], abs=2e-6)
+    section = "merged_and_filtered" if "--merged_out" in flags else "read1_after_filtering"
+    if "curve_positions" not in ours[section]:
+        for curves in ("quality_curves", "content_curves"):
+            for name, curve in theirs[section][curves].items():
+                assert ours[section][curves][name] == pytest.approx(curve, abs=1e-4)
+    if ours["read1_before_filtering"]["total_reads"] <= 50_000 and "curve_positions" not in ours[section]:
+        assert ours[section]["kmer_count"] == theirs[section]["kmer_count"]
+
+
+def test_barcodes_are_filtered_as_by_fastp(both, corpus, tmp_path):
+    (tmp_path / "barcodes.txt").write_text("CTCTCAGT\n")
+    flags = ["-A", "-G", "--filter_by_index2", tmp_path / "barcodes.txt", "--filter_by_index_threshold", 1]
+    (_, ours), (_, theirs) = both(*files(corpus, "metagenome_novaseq"), *flags)
+    assert ours == theirs
+    assert 0 < len(ours["1.fq"]) < 25_000
+
+
+def test_the_command_line_of_nf_cores_module_runs(both, corpus, tmp_path):
+    (tmp_path / "adapters.fa").write_text(">Nextera\nCTGTCTCTTATACACATCT\n")
+    reads = corpus / "reads" / "illumina"
+    (_, ours), (_, theirs) = both(
+        *("--in1", reads / "shigella_nextera_1.fq.gz", "--in2", reads / "shigella_nextera_2.fq.gz"),
+        *("--out1", "1.fq.gz", "--out2", "2.fq.gz", "--json", "fastp.json", "--html", "fastp.html"),
+        *("--adapter_fasta", tmp_path / "adapters.fa", "--failed_out", "f.fq.gz"),
+        *("--unpaired1", "u1.fq.gz", "--unpaired2", "u2.fq.gz", "-m", "--merged_out", "m.fq.gz"),
+        "--detect_adapter_for_pe",
+    )
+    assert ours.keys() == theirs.keys()
+    for name in ("1.fq.gz", "m.fq.gz"):
+        assert len(ours[name]) == pytest.approx(len(theirs[name]), rel=0.01)
+
+
+def test_simulated_pairs_have_under_half_of_fastps_wrong_cuts(warpseq, both, tmp_path):
+    warpseq("simulate", "genome", "--length", "1M", "-o", tmp_path / "genome.fa")
+    mates = [tmp_path / "r1.fq", tmp_path / "r2.fq"]
+    shape = ["-n", "30k", "--insert", 160, "--insert-deviation", 80, "--platform", "hiseq", "--error-scale", 3]
+    warpseq("simulate", "reads", tmp_path / "genome.fa", "-o", mates[0], "-O", mates[1], "--truth", tmp_path / "t", *shape)
+    truth = {row[0]: int(row[-1]) for row in map(str.split, (tmp_path / "t").read_text().splitlines()) if row[-1].isdigit()}
+    results = both("-i", mates[0], "-I", mates[1], "-o", "1.fq", "-O", "2.fq", "-Q", "-L", "--detect_adapter_for_pe")
+    ours, theirs = (
+        sum(len(read.bases) != min(truth[read.header.split()[0]], 150) for read in reads["1.fq"] + reads["2.fq"])
+        for _, reads in results
+    )
+    assert 2 * ours <= theirs
+
+
+# The same table stands in docs/trim.md.
+LONG_FLAGS = {
+    "-a": "--adapter",
+    "-g": "--front",
+    "-b": "--anywhere",
+    "-A": "--adapter2",
+    "-e": "--error-rate",
+    "-O": "--overlap",
+    "-n": "--times",
+    "-N": "--no-match-adapter-wildcards",
+    "-q": "--quality-cutoff",
+    "-u": "--cut",
+    "-U": "--cut2",
+    "-m": "--minimum-length",
+    "-M": "--maximum-length",
+}
+
+
+def as_ours(options):
+    return ["--preset", "cutadapt", "-j", "", "-h", ""] + [LONG_FLAGS.get(word, word) for word in options]
+
+
+def test_cutadapts_own_cases_give_its_outputs(warpseq, corpus, tmp_path, device):
+    folder = corpus / "reads" / "formats" / "cutadapt"
+    with (folder / "cases.tsv").open() as table:
+        cases = list(csv.DictReader(table, delimiter="\t"))
+    wrong = []
+    for case in cases:
+        expected = [folder / name for name in case["expected"].split()]
+        outputs = [tmp_path / f"{case['name']}.{path.name}" for path in expected]
+        inputs = [folder / name for name in case["input"].split()]
+        paths = [*zip(("-i", "-I"), inputs, strict=False), *zip(("-o", "-O"), outputs, strict=False)]
+        flags = [*as_ours(case["options"].split()), "--device", device, "--quiet"]
+        done = warpseq("trim", *(word for pair in paths for word in pair), *flags, check=False)
+        if done.returncode != 0 or [path.read_text() for path in outputs] != [path.read_text() for path in expected]:
+            wrong.append(case["name"] + done.stderr)
+    assert len(cases) == 44
+    assert wrong == []
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "-a {0}",
+        "-g {0} -e 0.2 -O 5",
+        "-b {0} --no-indels -n 2",
+        "-a {0}X -g ^{1}",
+        "-g {1}...{0};e=0.15",
+        "-a {0}{1}{0} -a ACGNNRYTTGCA",
+    ],
+)
+def test_damaged_adapters_are_cut_as_by_cutadapt(warpseq, peer, tmp_path, options):
+    random = Random(1)
+
+    def damaged(bases):
+        return "".join(random.choices([base, "", base + random.choice("ACGT"), random.choice("ACGT")], [94, 2, 2, 2])[0] for base in bases)
+
+    reads = []
+    for index in range(3000):
+        pieces = [damaged(TRUSEQ[1]), random_bases(random, 40), damaged(TRUSEQ[0] + TRUSEQ[1] + TRUSEQ[0])]
+        reads.append(make_read(index, "".join(pieces)[random.choice([0, random.randrange(60)]) : random.randrange(70, 190)]))
+    write_fastq(tmp_path / "in.fq", reads)
+    words = options.format(*TRUSEQ).split()
+    peer("cutadapt", *words, "-o", "theirs.fq", "in.fq", cwd=tmp_path)
+    warpseq("trim", *as_ours(words), "-i", "in.fq", "-o", "ours.fq", cwd=tmp_path)
+    ours, theirs = read_fastq(tmp_path / "ours.fq"), read_fastq(tmp_path / "theirs.fq")
+    assert [(one.header, one.bases, other.bases) for one, other in zip(ours, theirs, strict=True) if one != other] == []

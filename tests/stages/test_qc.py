@@ -1,0 +1,125 @@
+"""warpseq-qc as users call it. Expected figures are counted from the reads."""
+
+import gzip
+import json
+import zipfile
+from collections import Counter
+from random import Random
+
+import pytest
+
+from stages.fastq import TRUSEQ, fastq_text, make_read, random_bases, read_fastq, write_fastq
+
+
+@pytest.fixture
+def qc(warpseq, tmp_path, device):
+    def run(reads, *flags):
+        warpseq("qc", write_fastq(tmp_path / "reads.fq", reads), "--device", device, *flags)
+        return json.loads((tmp_path / "reads.qc.json").read_text())
+
+    return run
+
+
+def varied_reads(random, lengths):
+    return [
+        make_read("r", "".join(random.choices("ACGTN", [5, 3, 3, 5, 1], k=length)), random.choices(range(42), k=length))
+        for length in lengths
+    ]
+
+
+@pytest.mark.parametrize("longest", [160, 25_000])
+def test_counts_are_those_of_the_reads(qc, longest):
+    random = Random(1)
+    reads = varied_reads(random, [0, 1, longest] + [int(longest ** random.random()) for _ in range(100)])
+    report = qc(reads)
+    starts = [position - 1 for position in report["per_cycle"]["position"]]
+    for base in "ACGTN":
+        counts = [sum(read.bases.count(base, *ends) for read in reads) for ends in zip(starts, [*starts[1:], longest], strict=True)]
+        assert report["per_cycle"][base] == counts
+    by_length, by_quality = report["per_read"]["length"], report["per_read"]["mean_quality"]
+    assert dict(zip(*by_length.values(), strict=True)) == Counter(len(read.bases) for read in reads)
+    means = Counter(sum(read.qualities.encode()) // len(read.bases) - 33 for read in reads if read.bases)
+    assert dict(zip(*by_quality.values(), strict=True)) == means
+    summary = report["summary"]
+    assert summary["q30_bases"] == sum(letter >= "?" for read in reads for letter in read.qualities)
+    longer, at_least = (sum(len(read.bases) for read in reads if len(read.bases) >= summary["n50"] + more) for more in (1, 0))
+    assert 2 * longer < summary["bases"] <= 2 * at_least
+
+
+def test_adapters_and_copies_fail_their_modules(qc):
+    random = Random(2)
+    dimer = TRUSEQ[0] + "A" * 66
+    modules = qc([make_read("r", dimer)] * 300 + [make_read("r", random_bases(random, 100)) for _ in range(1700)])["modules"]
+    assert modules["Adapter Content"]["grade"] == "fail"
+    assert modules["Adapter Content"]["table"]["Illumina Universal Adapter"][0] == 15
+    common = modules["Overrepresented sequences"]["table"]
+    assert (common["Sequence"], common["Count"]) == ([dimer[:50]], [300])
+    assert "TruSeq" in common["Possible Source"][0]
+    assert modules["Sequence Duplication Levels"]["Total Deduplicated Percentage"] == pytest.approx(85.05)
+
+
+@pytest.mark.parametrize(("qualities", "encoding", "mean"), [((35, 55), "Sanger / Illumina 1.9", 45), ((33, 71), "Illumina 1.5", 21)])
+def test_high_qualities_are_told_from_phred64(qc, qualities, encoding, mean):
+    summary = qc([make_read("r", "ACGT" * 10, qualities * 20)])["summary"]
+    assert (summary["encoding"], summary["mean_quality"]) == (encoding, mean)
+
+
+def test_own_adapters_contaminants_and_limits_are_used(qc, tmp_path):
+    (tmp_path / "own.txt").write_text("# ours\nMy adapter\t\tCCTAGGTTCAGCATTGACCGTAAGCT\n")
+    (tmp_path / "limits.txt").write_text("duplication ignore 1\nadapter\terror\t101\n")
+    flags = ["-a", tmp_path / "own.txt", "-c", tmp_path / "own.txt", "-l", tmp_path / "limits.txt", "--nogroup"]
+    modules = qc([make_read("r", "AAA" + "CCTAGGTTCAGCATTGACCGTAAGCT" + "A" * 70)] * 5, *flags)["modules"]
+    assert modules["Adapter Content"]["table"]["My adapter"] == [0] * 3 + [100] * 71
+    assert modules["Adapter Content"]["grade"] == "warn"
+    assert modules["Overrepresented sequences"]["table"]["Possible Source"] == ["My adapter (100% over 26bp)"]
+    assert "Sequence Duplication Levels" not in modules
+
+
+def test_casava_joins_a_samples_files_and_leaves_out_flagged_reads(warpseq, tmp_path, device):
+    reads = [make_read("a 1:N:0:1", "ACGT"), make_read("b 1:Y:0:1", "ACGTACGT")]
+    files = [write_fastq(tmp_path / f"s_00{part}.fastq", reads) for part in (1, 2)]
+    for flags, expected in (([], (2, 8)), (["--nofilter"], (4, 24))):
+        warpseq("qc", "--casava", *files, *flags, "--device", device)
+        summary = json.loads((tmp_path / "s.qc.json").read_text())["summary"]
+        assert (summary["reads"], summary["bases"]) == expected
+
+
+def test_device_threads_and_batch_size_change_nothing(warpseq, example, tmp_path, device):
+    texts = []
+    for flags in (["--device", "cpu", "-t", 1], ["--device", device, "-t", 3, "--batch-size", 100]):
+        warpseq("qc", example / "lane1_1.fq.gz", "-o", tmp_path, *flags)
+        with zipfile.ZipFile(tmp_path / "lane1_1_fastqc.zip") as archive:
+            assert archive.namelist()[0] == "lane1_1_fastqc/"
+            texts.append(archive.read("lane1_1_fastqc/fastqc_data.txt").decode())
+    assert texts[0] == texts[1]
+    assert f"Total Sequences\t{len(read_fastq(example / 'lane1_1.fq.gz'))}\n" in texts[0]
+    assert ">>Per tile sequence quality" in texts[0]
+
+
+def test_standard_input_fasta_and_an_empty_file_each_get_their_reports(warpseq, tmp_path):
+    (tmp_path / "empty.fq").touch()
+    (tmp_path / "contigs.fa").write_text(">a\nACGT\nACGT\n")
+    warpseq("qc", "stdin:piped", "empty.fq", "contigs.fa", "-o", "qc", stdin="@r\nACG\n+\nIII\n", cwd=tmp_path)
+    reports = [json.loads((tmp_path / "qc" / f"{name}.qc.json").read_text()) for name in ("piped", "empty", "contigs")]
+    assert [report["summary"]["bases"] for report in reports] == [3, 0, 8]
+    assert "Per base sequence quality" not in reports[2]["modules"]
+    assert len(list((tmp_path / "qc").iterdir())) == 9
+
+
+@pytest.mark.parametrize(
+    ("code", "arguments", "naming"),
+    [
+        (65, "cut.fq.gz", "cut.fq.gz"),
+        (65, "short.fq", "short.fq"),
+        (65, "-f bam", "--format"),
+        (65, "-l short.fq", "line 1"),
+        (66, "missing.fq", "missing.fq"),
+        (64, "other/good.fq", "same name"),
+    ],
+)
+def test_bad_input_gives_one_sentence_and_no_report_at_all(refuses, tmp_path, code, arguments, naming):
+    text = fastq_text(varied_reads(Random(3), [100] * 200))
+    (tmp_path / "good.fq").write_text(text)
+    (tmp_path / "short.fq").write_text(text[:-10])
+    (tmp_path / "cut.fq.gz").write_bytes(gzip.compress(text.encode())[:-100])
+    refuses(code, "qc", "good.fq", *arguments.split(), "-o", "qc", naming=naming, cwd=tmp_path)
