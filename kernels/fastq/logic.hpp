@@ -118,7 +118,7 @@ struct ParseRecords {
   /// Checks one base and its quality, and raises the base to upper case.
   WARPSEQ_INLINE void check_cycle(size_t record, const ReadRecord& read, uint32_t cycle) const {
     const uint8_t base = text[read.bases + cycle];
-    if (!is_base(base)) {
+    if (!is_base(base) && !(keep_case && base >= '0' && base <= '9')) {
       findings->report(record, Fault::base);
     } else if (base >= 'a' && !keep_case) {
       text[read.bases + cycle] = base - ('a' - 'A');

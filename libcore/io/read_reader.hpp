@@ -16,7 +16,7 @@ struct ReadInputs {
   std::vector<std::string> second;  ///< the second mates' files, or none
   bool interleaved = false;         ///< the files of `first` hold pairs, mate after mate
   bool pair_alignments = true;      ///< a SAM, BAM or CRAM file whose first read is flagged as paired is interleaved
-  bool keep_case = false;
+  bool keep_case = false;           ///< and digits among the bases, as cutadapt does
   uint32_t max_length = 64U << 20;  ///< a longer read is refused
 };
 

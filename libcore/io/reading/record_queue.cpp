@@ -59,9 +59,11 @@ void RecordQueue::append(std::string_view text, bool last) {
   std::string_view rest;
   size_t whole_bytes = 0, whole_lines = 0;
   do {
-    while (lines.rest().find_first_of(" \t\r\n") == 0) {
+    // Comment lines may stand before the first record.
+    while (lines.rest().find_first_of(kind_ == 0 ? " \t\r\n#" : " \t\r\n") == 0) {
       Lines after = lines;
-      if (after.next() != "") break;
+      const std::optional<std::string_view> line = after.next();
+      if (!line || !(line->empty() || line->starts_with('#'))) break;
       lines = after;
     }
     rest = lines.rest();
@@ -79,6 +81,7 @@ void RecordQueue::append(std::string_view text, bool last) {
 bool RecordQueue::parse_record(Lines& lines) {
   const std::string_view start = lines.rest();
   if (start.find_first_not_of(" \t\r") == std::string_view::npos) return false;
+  if (kind_ == 0 && start[0] == '#' && !lines.last()) return false;
   if (kind_ == 0 && start[0] != '@' && start[0] != '>') {
     fail(Exit::bad_input, "{} is not FASTQ, FASTA or BAM: it starts with '{}'.", file_.name(),
          excerpt(start.substr(0, std::min<size_t>(start.find('\n'), 20))));
