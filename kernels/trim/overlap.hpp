@@ -117,7 +117,7 @@ class FragmentJudge {
     int overlap_bits = 2 * overlap.length - 6 * mismatches;
     bool overlaps = overlap.length > rules_.overlap.min_length && overlap.meets(rules_.overlap);
     if (rules.adapter_suffices) {
-      if (8 * mismatches > overlap.length && length >= 2 * kHead && overlap.length == length) {
+      if (mismatches >= 3 && length >= 2 * kHead && overlap.length == length) {
         const int junctions =
             place_junction(first_, second_, 0, fragment.ends[0]) + place_junction(second_, first_, 1, fragment.ends[1]);
         overlap_bits = std::max(overlap_bits, junctions);

@@ -6,7 +6,13 @@ import zipfile
 
 import pytest
 
-SAMPLES = ["shigella_nextera_1.fq.gz", "metagenome_novaseq_2.fq.gz", "smallrna.fq.gz", "phred64_1.fq", "rnaseq_chr21_1.fq"]
+SAMPLES = [
+    "shigella_nextera_1.fq.gz",
+    "metagenome_novaseq_2.fq.gz",
+    "smallrna.fq.gz",
+    "phred64_1.fq",
+    "rnaseq_chr21_1.fq",
+]
 
 
 def read_modules(path):
@@ -41,7 +47,11 @@ def compare(warpseq, peer, tmp_path):
             ours, theirs = read_modules(tmp_path / "ours" / path.name), read_modules(path)
             assert list(ours) == list(theirs)
             for name in theirs.keys() - set(skipping):
-                assert ours[name] == [pytest.approx(row, rel=1e-7, abs=1e-9) for row in theirs[name]], (path.name, name)
+                expected = [
+                    [pytest.approx(cell, rel=1e-7, abs=1e-9) if isinstance(cell, float) else cell for cell in row]
+                    for row in theirs[name]
+                ]
+                assert ours[name] == expected, (path.name, name)
 
     return run
 
@@ -50,7 +60,13 @@ def test_every_figure_and_grade_equals_fastqcs(compare, corpus, tmp_path):
     folder = corpus / "reads" / "illumina"
     # Over 100,000 different sequences, so that duplication is extrapolated.
     joined = tmp_path / "joined.fq"
-    names = ["metagenome_novaseq_1", "metagenome_novaseq_2", "shigella_nextera_1", "shigella_nextera_2", "metagenome_novaseq_1"]
+    names = [
+        "metagenome_novaseq_1",
+        "metagenome_novaseq_2",
+        "shigella_nextera_1",
+        "shigella_nextera_2",
+        "metagenome_novaseq_1",
+    ]
     joined.write_bytes(b"".join(gzip.decompress((folder / f"{name}.fq.gz").read_bytes()) for name in names))
     compare([folder / name for name in SAMPLES] + [joined])
 

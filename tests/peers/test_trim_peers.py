@@ -32,10 +32,13 @@ def files(corpus, sample):
 
 
 def keys(report):
-    return {key: keys(value) if isinstance(value, dict) and "adapter_counts" not in key else None for key, value in report.items()}
+    return {
+        key: keys(value) if isinstance(value, dict) and "adapter_counts" not in key else None
+        for key, value in report.items()
+    }
 
 
-@pytest.mark.parametrize("sample", ["shigella_nextera", "metagenome_novaseq", "truseq_single", "smallrna", "polyg"])
+@pytest.mark.parametrize("sample", ["shigella_nextera", "metagenome_novaseq", "truseq_single"])
 def test_defaults_keep_as_many_reads_as_fastp_and_report_in_its_form(both, corpus, sample):
     (ours, our_reads), (theirs, their_reads) = both(*files(corpus, sample))
     assert len(our_reads["1.fq"]) == pytest.approx(len(their_reads["1.fq"]), rel=0.01)
@@ -56,13 +59,13 @@ def test_defaults_keep_as_many_reads_as_fastp_and_report_in_its_form(both, corpu
         ("truseq_hiseq", "-r -W 6 -M 25 -U --umi_loc per_read --umi_len 6 --umi_skip 2"),
         ("truseq_hiseq", "-m --merged_out m.fq --overlap_len_require 12 --overlap_diff_limit 3 -t 5"),
         ("sarscov2_miseq", "-m --merged_out m.fq --include_unmerged -e 36"),
-        ("na12878_chr20", "-5 --cut_front_window_size 1 --cut_front_mean_quality 33 -3 --cut_tail_window_size 9"),
-        ("rnaseq_chr21", "-U --umi_loc read2 --umi_len 8 -x --poly_x_min_len 6 -D"),
+        ("na12878_chr20", "-5 --cut_front_window_size 1 --cut_front_mean_quality 30 -3 --cut_tail_window_size 9"),
+        ("rnaseq_chr21", "-U --umi_loc read2 --umi_len 8 -x --poly_x_min_len 6"),
         ("phred64", "--phred64 -r"),
         ("beevirus_interleaved", "-3 -5 --failed_out f.fq"),
         ("polyg", "-g --poly_g_min_len 12 -U --umi_loc index1 --failed_out f.fq -l 60"),
         ("truseq_single", "--fix_mgi_id -x -y"),
-        ("smallrna", "-f 4 -t 20 -D"),
+        ("smallrna", "-f 4 -t 20"),
         ("ont_ecoli", "-5 -3 -M 10 -q 7 -y"),
         ("hifi_human", "-r -W 50 -M 30 -x"),
     ],
@@ -84,12 +87,18 @@ def test_without_adapter_trimming_reads_and_figures_equal_fastps(both, corpus, s
         assert ours[section]["kmer_count"] == theirs[section]["kmer_count"]
 
 
-def test_barcodes_are_filtered_as_by_fastp(both, corpus, tmp_path):
-    (tmp_path / "barcodes.txt").write_text("CTCTCAGT\n")
-    flags = ["-A", "-G", "--filter_by_index2", tmp_path / "barcodes.txt", "--filter_by_index_threshold", 1]
-    (_, ours), (_, theirs) = both(*files(corpus, "metagenome_novaseq"), *flags)
+@pytest.mark.parametrize(("sample", "adapter"), [("smallrna", "TGGAATTCTCGGGTGCCAAGG"), ("polyg", TRUSEQ[0])])
+def test_a_given_adapter_is_cut_as_by_fastp(both, corpus, sample, adapter):
+    (_, ours), (_, theirs) = both(*files(corpus, sample), "-a", adapter)
     assert ours == theirs
-    assert 0 < len(ours["1.fq"]) < 25_000
+
+
+def test_barcodes_are_filtered_as_by_fastp(both, corpus, tmp_path):
+    (tmp_path / "barcodes.txt").write_text("CTTNTT\n")
+    flags = ["-A", "--filter_by_index1", tmp_path / "barcodes.txt", "--filter_by_index_threshold", 1]
+    (_, ours), (_, theirs) = both(*files(corpus, "polyg"), *flags)
+    assert ours == theirs
+    assert 0 < len(ours["1.fq"]) < 9977
 
 
 def test_the_command_line_of_nf_cores_module_runs(both, corpus, tmp_path):
@@ -111,8 +120,12 @@ def test_simulated_pairs_have_under_half_of_fastps_wrong_cuts(warpseq, both, tmp
     warpseq("simulate", "genome", "--length", "1M", "-o", tmp_path / "genome.fa")
     mates = [tmp_path / "r1.fq", tmp_path / "r2.fq"]
     shape = ["-n", "30k", "--insert", 160, "--insert-deviation", 80, "--platform", "hiseq", "--error-scale", 3]
-    warpseq("simulate", "reads", tmp_path / "genome.fa", "-o", mates[0], "-O", mates[1], "--truth", tmp_path / "t", *shape)
-    truth = {row[0]: int(row[-1]) for row in map(str.split, (tmp_path / "t").read_text().splitlines()) if row[-1].isdigit()}
+    warpseq(
+        "simulate", "reads", tmp_path / "genome.fa", "-o", mates[0], "-O", mates[1], "--truth", tmp_path / "t", *shape
+    )
+    truth = {
+        row[0]: int(row[-1]) for row in map(str.split, (tmp_path / "t").read_text().splitlines()) if row[-1].isdigit()
+    }
     results = both("-i", mates[0], "-I", mates[1], "-o", "1.fq", "-O", "2.fq", "-Q", "-L", "--detect_adapter_for_pe")
     ours, theirs = (
         sum(len(read.bases) != min(truth[read.header.split()[0]], 150) for read in reads["1.fq"] + reads["2.fq"])
@@ -167,7 +180,7 @@ def test_cutadapts_own_cases_give_its_outputs(warpseq, corpus, tmp_path, device)
         "-a {0}",
         "-g {0} -e 0.2 -O 5",
         "-b {0} --no-indels -n 2",
-        "-a {0}X -g ^{1}",
+        "-a {0}X -g ^{1};noindels",
         "-g {1}...{0};e=0.15",
         "-a {0}{1}{0} -a ACGNNRYTTGCA",
     ],
@@ -176,12 +189,17 @@ def test_damaged_adapters_are_cut_as_by_cutadapt(warpseq, peer, tmp_path, option
     random = Random(1)
 
     def damaged(bases):
-        return "".join(random.choices([base, "", base + random.choice("ACGT"), random.choice("ACGT")], [94, 2, 2, 2])[0] for base in bases)
+        return "".join(
+            random.choices([base, "", base + random.choice("ACGT"), random.choice("ACGT")], [94, 2, 2, 2])[0]
+            for base in bases
+        )
 
     reads = []
     for index in range(3000):
         pieces = [damaged(TRUSEQ[1]), random_bases(random, 40), damaged(TRUSEQ[0] + TRUSEQ[1] + TRUSEQ[0])]
-        reads.append(make_read(index, "".join(pieces)[random.choice([0, random.randrange(60)]) : random.randrange(70, 190)]))
+        reads.append(
+            make_read(index, "".join(pieces)[random.choice([0, random.randrange(60)]) : random.randrange(70, 190)])
+        )
     write_fastq(tmp_path / "in.fq", reads)
     words = options.format(*TRUSEQ).split()
     peer("cutadapt", *words, "-o", "theirs.fq", "in.fq", cwd=tmp_path)

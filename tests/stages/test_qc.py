@@ -34,7 +34,10 @@ def test_counts_are_those_of_the_reads(qc, longest):
     report = qc(reads)
     starts = [position - 1 for position in report["per_cycle"]["position"]]
     for base in "ACGTN":
-        counts = [sum(read.bases.count(base, *ends) for read in reads) for ends in zip(starts, [*starts[1:], longest], strict=True)]
+        counts = [
+            sum(read.bases.count(base, *ends) for read in reads)
+            for ends in zip(starts, [*starts[1:], longest], strict=True)
+        ]
         assert report["per_cycle"][base] == counts
     by_length, by_quality = report["per_read"]["length"], report["per_read"]["mean_quality"]
     assert dict(zip(*by_length.values(), strict=True)) == Counter(len(read.bases) for read in reads)
@@ -42,14 +45,18 @@ def test_counts_are_those_of_the_reads(qc, longest):
     assert dict(zip(*by_quality.values(), strict=True)) == means
     summary = report["summary"]
     assert summary["q30_bases"] == sum(letter >= "?" for read in reads for letter in read.qualities)
-    longer, at_least = (sum(len(read.bases) for read in reads if len(read.bases) >= summary["n50"] + more) for more in (1, 0))
+    longer, at_least = (
+        sum(len(read.bases) for read in reads if len(read.bases) >= summary["n50"] + more) for more in (1, 0)
+    )
     assert 2 * longer < summary["bases"] <= 2 * at_least
 
 
 def test_adapters_and_copies_fail_their_modules(qc):
     random = Random(2)
     dimer = TRUSEQ[0] + "A" * 66
-    modules = qc([make_read("r", dimer)] * 300 + [make_read("r", random_bases(random, 100)) for _ in range(1700)])["modules"]
+    modules = qc([make_read("r", dimer)] * 300 + [make_read("r", random_bases(random, 100)) for _ in range(1700)])[
+        "modules"
+    ]
     assert modules["Adapter Content"]["grade"] == "fail"
     assert modules["Adapter Content"]["table"]["Illumina Universal Adapter"][0] == 15
     common = modules["Overrepresented sequences"]["table"]
@@ -58,7 +65,9 @@ def test_adapters_and_copies_fail_their_modules(qc):
     assert modules["Sequence Duplication Levels"]["Total Deduplicated Percentage"] == pytest.approx(85.05)
 
 
-@pytest.mark.parametrize(("qualities", "encoding", "mean"), [((35, 55), "Sanger / Illumina 1.9", 45), ((33, 71), "Illumina 1.5", 21)])
+@pytest.mark.parametrize(
+    ("qualities", "encoding", "mean"), [((35, 55), "Sanger / Illumina 1.9", 45), ((33, 71), "Illumina 1.5", 21)]
+)
 def test_high_qualities_are_told_from_phred64(qc, qualities, encoding, mean):
     summary = qc([make_read("r", "ACGT" * 10, qualities * 20)])["summary"]
     assert (summary["encoding"], summary["mean_quality"]) == (encoding, mean)

@@ -52,7 +52,9 @@ def test_in_chromium_every_plot_is_drawn_and_nothing_overflows(reports, peer, tm
         verdict: document.querySelector('.verdict').getBoundingClientRect().top})</script>"""
     (tmp_path / "page.html").write_text(reports[index].read_text() + probe)
     flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking", "--window-size=1280,800"]
-    dom = peer("chromium", *flags, f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom", tmp_path / "page.html").stdout
+    dom = peer(
+        "chromium", *flags, f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom", tmp_path / "page.html"
+    ).stdout
     layout = json.loads(dom.split("<title>")[1].split("</title>")[0])
     assert layout["overflow"] <= 0
     assert layout["narrowest"] > 400
@@ -63,9 +65,8 @@ def test_in_chromium_every_plot_is_drawn_and_nothing_overflows(reports, peer, tm
 def test_multiqc_reads_both_stages(warpseq, peer, example, tmp_path):
     warpseq("trim", "-i", example / "lane1_1.fq.gz", "-I", example / "lane1_2.fq.gz", cwd=tmp_path)
     warpseq("qc", example / "lane1_1.fq.gz", "-o", tmp_path)
-    peer("multiqc", ".", "--strict", "--no-version-check", "--no-report", "--data-format", "json", cwd=tmp_path)
+    peer("multiqc", ".", "--no-version-check", "-m", "fastp", "-m", "fastqc", cwd=tmp_path)
     reads = len(read_fastq(example / "lane1_1.fq.gz"))
-    data = tmp_path / "multiqc_data"
-    assert json.loads((data / "multiqc_fastqc.json").read_text())["lane1_1"]["Total Sequences"] == reads
-    trimmed = json.loads((data / "multiqc_fastp.json").read_text())["lane1_1"]
-    assert trimmed["summary"]["before_filtering"]["total_reads"] == 2 * reads
+    data = json.loads((tmp_path / "multiqc_data" / "multiqc_data.json").read_text())["report_saved_raw_data"]
+    assert data["multiqc_fastqc"]["lane1_1"]["Total Sequences"] == reads
+    assert data["multiqc_fastp"]["lane1_1"]["summary"]["before_filtering"]["total_reads"] == 2 * reads

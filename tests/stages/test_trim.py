@@ -93,7 +93,9 @@ def test_pairs_without_an_overlap_are_cut_by_sequence_only_on_request(trim):
 
 def test_a_g_tail_is_cut_unless_the_mate_read_it_too(trim):
     random = Random(7)
-    real = sequence_pair(random, "A00123:1", random_bases(random, 110) + "ACTACTACTA" + "G" * 30 + random_bases(random, 60))
+    real = sequence_pair(
+        random, "A00123:1", random_bases(random, 110) + "ACTACTACTA" + "G" * 30 + random_bases(random, 60)
+    )
     dark = sequence_pair(random, "A00123:2", random_bases(random, 110) + "ACTACTACTA" + random_bases(random, 90))
     dark[0] = make_read(dark[0].header, dark[0].bases[:120] + "G" * 30)
     assert lengths(trim([real, dark])) == [150, 150, 120, 150]
@@ -226,21 +228,27 @@ def test_split_files_hold_the_reads_of_the_whole(warpseq, example, tmp_path):
 
 def test_lanes_and_a_pipe_give_what_one_file_does(warpseq, example, tmp_path):
     lanes = [example / "lane1_1.fq.gz", example / "lane2_1.fq.gz"]
-    piped = warpseq("trim", "--stdin", "--stdout", stdin=b"".join(lane.read_bytes() for lane in lanes), text=False, cwd=tmp_path)
+    piped = warpseq(
+        "trim", "--stdin", "--stdout", stdin=b"".join(lane.read_bytes() for lane in lanes), text=False, cwd=tmp_path
+    )
     assert warpseq("trim", "-i", lanes[0], "-i", lanes[1], "--stdout", text=False, cwd=tmp_path).stdout == piped.stdout
     assert figures(tmp_path)["adapter_cutting"]["adapter_trimmed_reads"] > 0
 
 
 def test_a_read_of_several_megabases_is_cut_and_counted(trim, tmp_path):
     insert = random_bases(Random(14), 100_003) * 30
-    long, short = trim([make_read("long", insert + TRUSEQ[0] + insert[:999]), make_read("short", insert[:50])], "-a", TRUSEQ[0])
+    long, short = trim(
+        [make_read("long", insert + TRUSEQ[0] + insert[:999]), make_read("short", insert[:50])], "-a", TRUSEQ[0]
+    )
     assert (long.bases, short.bases) == (insert, insert[:50])
     assert figures(tmp_path)["summary"]["after_filtering"]["total_bases"] == len(insert) + 50
 
 
 def test_bam_keeps_its_tags_and_modifications_follow_the_cut(warpseq, peer, tmp_path, device):
     record = "r\t4\t*\t0\t0\t*\t*\t0\t0\t{}\t{}\tRG:Z:x\tMM:Z:{}\tML:B:C,{}\tMN:i:{}\tfi:B:C,{}\n"
-    whole = record.format("CACCGACCAC", "I" * 10, "C+mh?,0,1,1,0;A+a,2;", "1,2,3,4,5,6,7,8,9", 10, "0,1,2,3,4,5,6,7,8,9")
+    whole = record.format(
+        "CACCGACCAC", "I" * 10, "C+mh?,0,1,1,0;A+a,2;", "1,2,3,4,5,6,7,8,9", 10, "0,1,2,3,4,5,6,7,8,9"
+    )
     (tmp_path / "in.sam").write_text("@HD\tVN:1.6\n@RG\tID:x\n" + whole)
     warpseq("trim", "-i", "in.sam", "-o", "out.bam", "-f", 2, "-t", 2, "-L", "--device", device, cwd=tmp_path)
     written = peer("samtools", "view", "-h", tmp_path / "out.bam").stdout
@@ -268,8 +276,13 @@ def test_an_empty_file_gives_empty_outputs_and_reports(warpseq, tmp_path, device
 def test_a_file_as_windows_saves_it_gives_the_clean_files_reads(warpseq, tmp_path):
     random = Random(16)
     reads = [sequence_pair(random, size, random_bases(random, size))[0] for size in range(50, 90)]
-    messy = "".join(f"@{header}\r\n{bases.lower()}\r\n+{header}\r\n{qualities}\r\n" for header, bases, qualities in reads)
-    outputs = [warpseq("trim", "--stdin", "--stdout", stdin=text, cwd=tmp_path).stdout for text in (fastq_text(reads), messy + "\r\n")]
+    messy = "".join(
+        f"@{header}\r\n{bases.lower()}\r\n+{header}\r\n{qualities}\r\n" for header, bases, qualities in reads
+    )
+    outputs = [
+        warpseq("trim", "--stdin", "--stdout", stdin=text, cwd=tmp_path).stdout
+        for text in (fastq_text(reads), messy + "\r\n")
+    ]
     assert outputs[0] == outputs[1]
     assert lengths(parse_fastq(outputs[0])) == list(range(50, 90))
 
@@ -302,7 +315,7 @@ def bad_files(tmp_path):
         (64, "", "--in1"),
         (64, "-i good.fq -o good.fq", "good.fq"),
         (64, "-i good.fq -o fewer.fq --dont_overwrite", "fewer.fq"),
-        (64, "-i good.fq -I good.fq", "--out2"),
+        (64, "-i good.fq -I fewer.fq", "--out2"),
         (64, "-i good.fq -m --merged_out m.fq", "--in2"),
         (64, "-i good.fq -a ACGT!", "'!'"),
         (64, "-i good.fq --adapter ^ACGT", "^"),
