@@ -179,7 +179,9 @@ std::string html_report(const Options& options, const Plan& plan, const Figures&
       {"Bases kept", percent(share(figures.after.bases(), figures.before.bases()))},
       {"Q30 after", percent(figures.after.share_of(stats::kQ30Bases))}};
   if (figures.duplication) headline.emplace_back("Duplicates", percent(*figures.duplication));
-  if (figures.insert_size_peak() > 0)
+  // Where many inserts are too long for the mates to overlap, the peak is only where that limit lies.
+  if (figures.insert_size_peak() > 0 &&
+      8 * figures.counters[Counters::kInsertSizes + Counters::kMaxInsertSize] < figures.before.reads())
     headline.emplace_back("Commonest insert", fmt::to_string(figures.insert_size_peak()));
   page.figures(headline);
   add_tables(page, plan, figures);

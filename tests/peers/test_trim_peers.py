@@ -5,7 +5,6 @@ import json
 from random import Random
 
 import pytest
-
 from stages.fastq import TRUSEQ, make_read, random_bases, read_fastq, write_fastq
 
 
@@ -93,12 +92,14 @@ def test_a_given_adapter_is_cut_as_by_fastp(both, corpus, sample, adapter):
     assert ours == theirs
 
 
-def test_barcodes_are_filtered_as_by_fastp(both, corpus, tmp_path):
-    (tmp_path / "barcodes.txt").write_text("CTTNTT\n")
-    flags = ["-A", "--filter_by_index1", tmp_path / "barcodes.txt", "--filter_by_index_threshold", 1]
-    (_, ours), (_, theirs) = both(*files(corpus, "polyg"), *flags)
+def test_barcodes_are_filtered_as_by_fastp(both, tmp_path):
+    random = Random(1)
+    reads = [make_read(f"r 1:N:0:{random_bases(random, 4)}+ACGT", random_bases(random, 50)) for _ in range(500)]
+    (tmp_path / "barcodes.txt").write_text("CTTG\nAAGC\n")
+    flags = ["--filter_by_index1", tmp_path / "barcodes.txt", "--filter_by_index_threshold", 1]
+    (_, ours), (_, theirs) = both("-i", write_fastq(tmp_path / "in.fq", reads), "-o", "1.fq", "-A", *flags)
     assert ours == theirs
-    assert 0 < len(ours["1.fq"]) < 9977
+    assert 400 < len(ours["1.fq"]) < 490
 
 
 def test_the_command_line_of_nf_cores_module_runs(both, corpus, tmp_path):

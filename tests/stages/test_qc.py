@@ -7,7 +7,6 @@ from collections import Counter
 from random import Random
 
 import pytest
-
 from stages.fastq import TRUSEQ, fastq_text, make_read, random_bases, read_fastq, write_fastq
 
 

@@ -5,7 +5,6 @@ import shutil
 from html.parser import HTMLParser
 
 import pytest
-
 from stages.fastq import read_fastq
 
 AWKWARD_NAME = "a<b>&\"c' <img src=x>"
@@ -69,4 +68,5 @@ def test_multiqc_reads_both_stages(warpseq, peer, example, tmp_path):
     reads = len(read_fastq(example / "lane1_1.fq.gz"))
     data = json.loads((tmp_path / "multiqc_data" / "multiqc_data.json").read_text())["report_saved_raw_data"]
     assert data["multiqc_fastqc"]["lane1_1"]["Total Sequences"] == reads
-    assert data["multiqc_fastp"]["lane1_1"]["summary"]["before_filtering"]["total_reads"] == 2 * reads
+    (trimmed,) = data["multiqc_fastp"].values()
+    assert trimmed["summary"]["before_filtering"]["total_reads"] == 2 * reads

@@ -5,7 +5,6 @@ import json
 from random import Random
 
 import pytest
-
 from stages.fastq import (
     TRUSEQ,
     fastq_text,
