@@ -4,6 +4,7 @@
 
 #include "kernels/hmm/ensemble.hpp"
 #include "kernels/hmm/filters.hpp"
+#include "kernels/hmm/patterns.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/hmm/cpu.cpp"
@@ -103,6 +104,7 @@ void run_cpu(const Collect<FilterSurvivors>& job) { for_each_item(job); }
 void run_cpu(const FindRegions& job) { for_each_item(job); }
 void run_cpu(const TraceEnvelopes& job) { for_each_item(job); }
 void run_cpu(const SumBias& job) { for_each_item(job); }
+void run_cpu(const FindPatterns& job) { for_each_item(job); }
 
 void run_cpu(const SampleEnsembles& job) {
   struct Alone {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/hmm/patterns.hpp"
 #include "kernels/lanes/hmm_warp.cuh"
 
 #include "kernels/hmm/filters-inl.hpp"
@@ -146,6 +147,7 @@ void run_gpu(Stream stream, const Viterbi& job) {
   launch_viterbi<kDeepestRegisterRow>(stream, job);
 }
 
+void run_gpu(Stream stream, const FindPatterns& job) { for_each_item(stream, job); }
 void run_gpu(Stream stream, const FillTables& job) { for_each_item(stream, job); }
 void run_gpu(Stream stream, const Collect<SsvSurvivors>& job) { for_each_item(stream, job); }
 void run_gpu(Stream stream, const BiasFilter& job) { for_each_item(stream, job); }

@@ -72,6 +72,10 @@ void declare_search(CommandLine& line, Options& options, Switches& switches) {
   line.add(options.mode == Mode::scan ? "--qformat" : "--tformat", &switches.format, "The format of the proteins")
       .one_of({"fasta", "FASTA"});
 
+  line.group("Patterns");
+  line.add("--patterns", &options.patterns, "Also find the PROSITE patterns of this prosite.dat").value("FILE");
+  line.add("--pattern-table", &options.pattern_table, "Their matches, as TSV; --gff has them too").value("FILE");
+
   line.group("DNA");
   line.add("--translate", &options.translate, "Search the six frames of contigs or reads (FASTA, FASTQ, BAM)");
   line.add("--min-orf", &options.min_orf, "The fewest residues between two stops that are searched").range(1, 1e6);
@@ -124,8 +128,8 @@ void apply(const Switches& switches, Options& options) {
   options.bias_filter = !switches.max && !switches.no_bias;
   options.null2 = !switches.no_null2;
 
-  const std::vector others{options.table, options.domain_table, options.pfam_table, options.stockholm,
-                           options.gff,   options.json,         options.counts,     options.orfs};
+  const std::vector others{options.table, options.domain_table, options.pfam_table, options.stockholm,    options.gff,
+                           options.json,  options.counts,       options.orfs,       options.pattern_table};
   const auto is = [](std::string_view name) { return [name](const std::string& path) { return path == name; }; };
   if (!options.text.empty() || std::ranges::any_of(others, is("-"))) return;
   if (!options.translate) {

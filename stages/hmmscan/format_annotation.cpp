@@ -1,4 +1,4 @@
-// GFF3, the table of counts and the JSON report.
+// GFF3, the tables of counts and of pattern matches, and the JSON report.
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -61,6 +61,19 @@ void append_gff(std::string& out, const Query& query) {
   }
 }
 
+void append_pattern_row(std::string& out, const Sequence& sequence, const Label& pattern, int from,
+                        Span<const uint8_t> codes) {
+  print(out, "{}\t{}\t{}\t{}\t{}\t", sequence.name, one_line({std::string(pattern.name)}),
+        or_dash(one_line({std::string(pattern.accession)})), from, from + codes.size() - 1);
+  append_residues(out, codes);
+  print(out, "\t{}\n", or_dash(one_line({std::string(pattern.description)})));
+}
+
+void append_pattern_feature(std::string& out, const Sequence& sequence, const Label& pattern, int from, int to) {
+  start_feature(out, sequence, "polypeptide_motif", from, to, ".", pattern);
+  out += '\n';
+}
+
 std::string count_table(const std::vector<Profile>& profiles, const std::vector<ProfileCount>& counts) {
   std::string table = "profile\taccession\thits\tdomains\tdescription\n";
   for (size_t index = 0; index < profiles.size(); ++index) {
@@ -87,6 +100,10 @@ std::string json_report(const Options& options, const Result& result, const std:
   if (options.translate) {
     report["reads"] = result.reads;
     report["sampled_reads"] = result.sampled_reads;
+  }
+  if (!options.patterns.empty()) {
+    report["patterns"] = result.patterns;
+    report["pattern_matches"] = result.pattern_matches;
   }
   Json& rows = report["counts"] = Json::array();
   for (size_t index = 0; index < profiles.size(); ++index) {

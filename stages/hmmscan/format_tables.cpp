@@ -155,8 +155,8 @@ std::string table_trailer(const Options& options) {
       fmt::localtime(std::time(nullptr)));
 }
 
-std::string one_line(const std::vector<std::string>& paths) {
-  std::string line = fmt::to_string(fmt::join(paths, " "));
+std::string one_line(const std::vector<std::string>& texts) {
+  std::string line = fmt::to_string(fmt::join(texts, " "));
   std::ranges::replace_if(line, [](unsigned char letter) { return letter < ' '; }, ' ');
   return line;
 }

@@ -14,6 +14,10 @@ void print(std::string& out, fmt::format_string<Arguments...> format, Arguments&
   fmt::format_to(std::back_inserter(out), format, std::forward<Arguments>(arguments)...);
 }
 
+inline void append_residues(std::string& out, Span<const uint8_t> codes) {
+  for (const uint8_t code : codes) out += hmm::kSymbols[code];
+}
+
 /// Users' text in a column, which is padded by bytes, as in HMMER.
 inline std::string left(std::string_view text, size_t width) {
   return std::string(text).append(std::max(width, text.size()) - text.size(), ' ');
@@ -24,8 +28,8 @@ inline std::string right(std::string_view text, size_t width) {
 inline std::string_view or_dash(std::string_view text) { return text.empty() ? "-" : text; }
 inline char probability_mark(hmm::Column column) { return "0123456789*"[column.tenths]; }
 
-/// File names, fit for a comment line.
-std::string one_line(const std::vector<std::string>& paths);
+/// Joined by spaces, without tabs or line ends.
+std::string one_line(const std::vector<std::string>& texts);
 /// "E-value score bias", as every table has them.
 std::string score_columns(const Score& score, double space);
 
@@ -42,6 +46,12 @@ void append_text(std::string& out, const Query& query, const Options& options);
 void append_stockholm(std::string& out, const Query& query, const Options& options);
 
 void append_gff(std::string& out, const Query& query);
+
+inline constexpr std::string_view kPatternTableHeader =
+    "sequence\tpattern\taccession\tstart\tend\tmatch\tdescription\n";
+void append_pattern_row(std::string& out, const Sequence& sequence, const Label& pattern, int from,
+                        Span<const uint8_t> codes);
+void append_pattern_feature(std::string& out, const Sequence& sequence, const Label& pattern, int from, int to);
 
 /// A profile's included hits and domains.
 struct ProfileCount {

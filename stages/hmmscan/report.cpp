@@ -13,7 +13,7 @@ constexpr size_t kBlockSize = 512;
 
 std::vector<std::string> inputs_of(const Options& options) {
   std::vector<std::string> inputs = options.sequences;
-  inputs.push_back(options.profiles);
+  inputs.insert(inputs.end(), {options.profiles, options.patterns});
   return inputs;
 }
 
@@ -38,14 +38,17 @@ struct Index {
 
 }  // namespace
 
-Report::Report(const Options& options, const std::vector<Profile>& profiles, int threads)
+Report::Report(const Options& options, const std::vector<Profile>& profiles, const PatternLibrary& patterns,
+               int threads)
     : options_(options),
       profiles_(profiles),
+      patterns_(patterns),
       printers_(program_name(options.mode), host_threads(threads), {}),
       outputs_(inputs_of(options)),
       counts_file_(open(options.counts)),
       json_file_(open(options.json)),
-      orfs_file_(open(options.orfs)) {
+      orfs_file_(open(options.orfs)),
+      patterns_file_(open(options.pattern_table)) {
   const auto with_options = [&](auto append) -> Append {
     return [append, &options](std::string& out, const Query& query) { append(out, query, options); };
   };
@@ -59,6 +62,7 @@ Report::Report(const Options& options, const std::vector<Profile>& profiles, int
   add_listing(options.text, with_options(append_text), fixed(text_header(options)), "[ok]\n");
   add_listing(options.stockholm, with_options(append_stockholm), fixed(""), "");
   add_listing(options.gff, append_gff, fixed("##gff-version 3\n"), "");
+  if (!options.gff.empty()) pattern_features_ = &listings_.back().trailer;
 }
 
 OutputFile* Report::open(const std::string& path) { return path.empty() ? nullptr : &outputs_.open(path); }
@@ -71,10 +75,11 @@ bool Report::shows_alignments() const {
   return !options_.stockholm.empty() || (!options_.text.empty() && options_.show_alignments);
 }
 
-void Report::add_chunk(const Chunk& chunk, Findings& findings) {
+void Report::add_chunk(const Chunk& chunk, Findings& findings, std::vector<hmm::PatternMatch>& pattern_matches) {
   result_.sequences += chunk.size();
   result_.residues += chunk.residues();
   if (orfs_file_ != nullptr) write_orfs(chunk);
+  write_patterns(chunk, pattern_matches);
   if (options_.mode == Mode::scan) write_queries(findings, &chunk);
 }
 
@@ -82,10 +87,37 @@ void Report::write_orfs(const Chunk& chunk) {
   std::string text;
   for (size_t entry = 0; entry < chunk.size(); ++entry) {
     print(text, ">{}\n", chunk.sequence(entry).name);
-    for (const uint8_t code : chunk.codes(entry)) text += hmm::kSymbols[code];
+    append_residues(text, chunk.codes(entry));
     text += '\n';
   }
   orfs_file_->write(text);
+}
+
+void Report::write_patterns(const Chunk& chunk, std::vector<hmm::PatternMatch>& matches) {
+  result_.pattern_matches += matches.size();
+  std::ranges::sort(matches, {}, [&](const hmm::PatternMatch& match) {
+    return std::tuple(chunk.entry_of(match.target), match.from, match.to, match.pattern);
+  });
+  std::string rows;
+  for (const hmm::PatternMatch& match : matches) {
+    const Sequence sequence = chunk.sequence(chunk.entry_of(match.target));
+    const PatternLibrary::Entry& entry = patterns_.entries[match.pattern];
+    Label pattern;
+    std::tie(pattern.name, pattern.accession, pattern.description) =
+        std::tie(entry.name, entry.accession, entry.description);
+    if (pattern_features_ != nullptr)
+      append_pattern_feature(*pattern_features_, sequence, pattern, match.from, match.to);
+    if (patterns_file_ == nullptr) continue;
+    append_pattern_row(rows, sequence, pattern, match.from,
+                       chunk.codes(chunk.entry_of(match.target)).first(match.to).subspan(match.from - 1));
+  }
+  write_pattern_rows(rows);
+}
+
+void Report::write_pattern_rows(std::string_view rows) {
+  if (patterns_file_ == nullptr) return;
+  if (patterns_file_->size() == 0) patterns_file_->write(kPatternTableHeader);
+  patterns_file_->write(rows);
 }
 
 void Report::write_headers(const Query& first) {
@@ -154,6 +186,8 @@ void Report::count(const std::vector<Hit>& hits) {
 Result Report::finish(Findings& findings, ReadCounts reads, const std::string& device) {
   if (options_.mode == Mode::search) write_queries(findings, nullptr);
   write_headers({});
+  write_pattern_rows("");
+  result_.patterns = patterns_.patterns.size();
   counts_.resize(profiles_.size());
   result_.profiles = profiles_.size();
   result_.nodes = count_nodes(profiles_);

@@ -5,6 +5,7 @@
 
 #include "libcore/io/outputs.hpp"
 #include "stages/hmmscan/formats.hpp"
+#include "stages/hmmscan/patterns.hpp"
 
 namespace warpseq::hmmscan {
 
@@ -18,11 +19,11 @@ struct Findings {
 class Report {
  public:
   /// Opens the outputs. `profiles` may be filled later, but before the first call.
-  Report(const Options& options, const std::vector<Profile>& profiles, int threads);
+  Report(const Options& options, const std::vector<Profile>& profiles, const PatternLibrary& patterns, int threads);
 
   [[nodiscard]] bool shows_alignments() const;
   /// Takes each chunk in input order, with its findings in a scan.
-  void add_chunk(const Chunk& chunk, Findings& findings);
+  void add_chunk(const Chunk& chunk, Findings& findings, std::vector<hmm::PatternMatch>& pattern_matches);
   /// Takes a search's findings, and commits the outputs.
   Result finish(Findings& findings, ReadCounts reads, const std::string& device);
 
@@ -41,16 +42,20 @@ class Report {
   /// The queries are the chunk's sequences, or without one the profiles.
   void write_queries(Findings& findings, const Chunk* chunk);
   void write_orfs(const Chunk& chunk);
+  void write_patterns(const Chunk& chunk, std::vector<hmm::PatternMatch>& matches);
+  void write_pattern_rows(std::string_view rows);
   void write_headers(const Query& first);
   void count(const std::vector<Hit>& hits);
 
   const Options& options_;
   const std::vector<Profile>& profiles_;
+  const PatternLibrary& patterns_;
   Runtime printers_;
   Gate writing_;
   Outputs outputs_;
   std::vector<Listing> listings_;
-  OutputFile *counts_file_, *json_file_, *orfs_file_;
+  OutputFile *counts_file_, *json_file_, *orfs_file_, *patterns_file_;
+  std::string* pattern_features_ = nullptr;  ///< they follow all domains in the GFF file
   bool has_headers_ = false;
   Result result_;
   std::vector<ProfileCount> counts_;

@@ -58,10 +58,12 @@ Limits choose_limits(Runtime& runtime, const Options& options, size_t shelves) {
 
 class Search {
  public:
-  Search(Runtime& runtime, const Options& options, const std::vector<Profile>& profiles, Report& report)
+  Search(Runtime& runtime, const Options& options, const std::vector<Profile>& profiles, const PatternLibrary& patterns,
+         Report& report)
       : runtime_(runtime),
         options_(options),
         profiles_(profiles),
+        patterns_(patterns),
         report_(report),
         widths_(runtime.on_gpu() ? hmm::kGpuWidths : hmm::cpu_widths()),
         shelves_(pack_shelves(profiles, widths_)),
@@ -91,6 +93,7 @@ class Search {
     Chunk chunk;
     double progress_before = 0, progress = 0;
     Findings findings;
+    std::vector<hmm::PatternMatch> pattern_matches;
     size_t searched_shelves = 0;
   };
 
@@ -137,10 +140,17 @@ class Search {
     const Group group = make_group(profiles_, shelves, widths_);
     std::vector<hmm::Passed> passed(scan ? set.targets.size() : group.models.size());
     std::vector<Hit> hits;
+    std::vector<hmm::PatternMatch> pattern_matches;
     if (!set.targets.empty()) {
       const hmm::FlushToZero flushing;
       reserve_memory(worker);
       const hmm::Targets uploaded{worker.upload(set.targets), worker.upload(set.codes)};
+      // A batch takes the same share of the patterns as of the shelves.
+      const auto pattern_at = [&](const Shelf* shelf) {
+        return (shelf - shelves_.data()) * patterns_.patterns.size() / shelves_.size();
+      };
+      pattern_matches = find_patterns(worker, patterns_, pattern_at(shelves.data()),
+                                      pattern_at(shelves.data() + shelves.size()), uploaded);
       const Batch batch{worker, workspaces_[worker.index()], group.models, set, load_group(worker, group), uploaded};
       std::vector<Match> matches = run_filters(batch, group, options_, passed);
       define_domains(batch, matches, seed_, report_.shows_alignments());
@@ -156,6 +166,7 @@ class Search {
     for (uint32_t index = 0; index < passed.size(); ++index) {
       if (passed[index].msv > 0) findings.passed[scan ? chunk.entry_of(index) : group.profiles[index]] += passed[index];
     }
+    std::ranges::copy(pattern_matches, std::back_inserter(pending.pattern_matches));
     pending.searched_shelves += shelves.size();
     log_progress(pending_.front());
   }
@@ -181,13 +192,14 @@ class Search {
       Pending finished = std::move(*oldest);
       pending_.pop_front();
       lock.unlock();
-      report_.add_chunk(finished.chunk, finished.findings);
+      report_.add_chunk(finished.chunk, finished.findings, finished.pattern_matches);
     }
   }
 
   Runtime& runtime_;
   const Options& options_;
   const std::vector<Profile>& profiles_;
+  const PatternLibrary& patterns_;
   Report& report_;
   const hmm::Widths widths_;
   const std::vector<Shelf> shelves_;
@@ -207,11 +219,16 @@ class Search {
 
 void check_inputs(const Options& options) {
   if (options.sequences.empty()) fail(Exit::usage, "no sequence file was given.");
-  if (std::ranges::count(options.sequences, "-") + (options.profiles == "-" ? 1 : 0) > 1) {
+  if (std::ranges::count(options.sequences, "-") + int{options.profiles == "-"} + int{options.patterns == "-"} > 1) {
     fail(Exit::usage, "only one input can come from standard input.");
   }
   if (options.mode == Mode::scan && !options.stockholm.empty()) {
     fail(Exit::usage, "only warpseq-hmmsearch writes multiple alignments.");
+  }
+  if (options.patterns.empty() && !options.pattern_table.empty())
+    fail(Exit::usage, "--pattern-table needs --patterns.");
+  if (!options.patterns.empty() && options.pattern_table.empty() && options.gff.empty()) {
+    fail(Exit::usage, "--patterns needs a place for its matches: add --pattern-table FILE or --gff FILE.");
   }
   require_readable(options.profiles);
   for (const std::string& path : options.sequences) require_readable(path);
@@ -224,9 +241,10 @@ Result run(const Options& options) {
   check_inputs(options);
   Runtime runtime(program_name(options.mode), options.runtime, estimate_workload(options));
   std::vector<Profile> profiles;
-  Report report(options, profiles, runtime.threads());
+  const PatternLibrary patterns = options.patterns.empty() ? PatternLibrary{} : read_patterns(options.patterns);
+  Report report(options, profiles, patterns, runtime.threads());
   profiles = read_profiles(runtime, options);
-  const Result result = Search(runtime, options, profiles, report).run();
+  const Result result = Search(runtime, options, profiles, patterns, report).run();
   runtime.log().info(fmt::format("{} hits with {} domains, from {} profiles and {} {}, in {:.1f} s",
                                  with_commas(result.hits), with_commas(result.domains), with_commas(result.profiles),
                                  with_commas(result.sequences), options.translate ? "open reading frames" : "proteins",

@@ -30,8 +30,9 @@ struct Options {
   Mode mode = Mode::scan;
   std::string profiles;
   std::vector<std::string> sequences;  ///< searched as one set
+  std::string patterns;                ///< a prosite.dat file, or none
 
-  std::string text, table, domain_table, pfam_table, stockholm, gff, json, counts, orfs;
+  std::string text, table, domain_table, pfam_table, stockholm, gff, json, counts, orfs, pattern_table;
   bool prefer_accessions = false;
   bool show_alignments = true;
   int text_width = 120;  ///< 0: unlimited
@@ -59,6 +60,7 @@ struct Result {
   uint64_t sequences = 0, residues = 0;  ///< proteins, or open reading frames
   uint64_t reads = 0, sampled_reads = 0;
   uint64_t hits = 0, domains = 0;  ///< those reported
+  uint64_t patterns = 0, pattern_matches = 0;
 };
 
 /// Throws `Error`; on failure no output exists.

@@ -1,0 +1,1 @@
+warpseq_unit_tests(hmm warpseq-stage-hmmscan)
