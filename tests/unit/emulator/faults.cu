@@ -46,8 +46,8 @@ TEST_CASE("a kernel cannot touch host memory, and the trace names the line") {
 }
 
 TEST_CASE("shared memory has bounds") {
-  check_kernel_aborts("in thread 4 of block 0", {1, 32, 16}, [](int thread) { return dynamic_shared<int>()[thread]; });
-  check_kernel_aborts("index 4 out of bounds", {1, 32}, [](int thread) {
+  check_kernel_aborts("in thread 4 of block 0", {1, 5, 16}, [](int thread) { return dynamic_shared<int>()[thread]; });
+  check_kernel_aborts("index 4 out of bounds", {1, 5}, [](int thread) {
     __shared__ int items[4];
     return items[thread];
   });
