@@ -97,22 +97,30 @@ template <class Sink>
 WARPSEQ_INLINE Text write_name(Sink& sink, const Selection& selection, int mate, size_t read, bool marked) {
   const ReadBatch& batch = selection.batch;
   const Text header = batch.mates[mate].header(read);
-  const size_t length = name_length(header);
-  const size_t stem = std::min<size_t>(
-      length, pair_name_length(batch.mates[0].header(read), batch.mates[batch.mate_count - 1].header(read)));
-  const bool detach = selection.style.detach_mate_number && length == header.size() && stem < length;
+  const Style& style = selection.style;
+  if (!marked && !style.detach_mate_number && style.umi_place == UmiPlace::none) return header;
+  size_t length = 0;
+  for (uint64_t gaps = 0; gaps == 0 && length < header.size(); length += gaps == 0 ? 8 : lowest_bit(gaps) / 8) {
+    gaps = bytes_equal_to(load_word(&header[length]), ' ') | bytes_equal_to(load_word(&header[length]), '\t');
+  }
+  length = std::min(length, header.size());
+  size_t stem = length;
+  if (marked || style.detach_mate_number) {
+    stem = std::min<size_t>(
+        length, pair_name_length(batch.mates[0].header(read), batch.mates[batch.mate_count - 1].header(read)));
+  }
+  const bool detach = style.detach_mate_number && length == header.size() && stem < length;
   sink.copy(header.first(stem));
   if (marked) sink.put("_trimmed");
   if (!detach) sink.copy(header.subspan(stem, length - stem));
-  if (selection.style.umi_place != UmiPlace::none) write_umi(sink, selection, read);
+  if (style.umi_place != UmiPlace::none) write_umi(sink, selection, read);
   if (detach) sink.put(' ');
   return header.subspan(detach ? stem : length);
 }
 
 /// A record that is more than a copy of its header and of the kept bases.
 template <class Sink>
-WARPSEQ_HD __attribute__((noinline)) void write_edited(Sink& sink, const Selection& selection, int mate, size_t read,
-                                                       const Cut& cut) {
+WARPSEQ_INLINE void write_edited(Sink& sink, const Selection& selection, int mate, size_t read, const Cut& cut) {
   const Style& style = selection.style;
   const Reads& reads = selection.batch.mates[mate];
   const Text bases = reads.bases(read);
@@ -133,7 +141,10 @@ WARPSEQ_HD __attribute__((noinline)) void write_edited(Sink& sink, const Selecti
   }
   write_note(sink, cut.note);
   if (style.has_tags && static_cast<size_t>(end - begin) != bases.size()) {
-    write_cut_tags(sink, comment.subspan(tags), bases, begin, end);
+    // A copy, so that the sink itself can stay in registers.
+    Sink copy = sink;
+    write_cut_tags(copy, comment.subspan(tags), bases, begin, end);
+    sink = copy;
   } else {
     sink.copy(comment.subspan(tags));
   }
@@ -151,14 +162,15 @@ WARPSEQ_HD __attribute__((noinline)) void write_edited(Sink& sink, const Selecti
     });
   };
   const Reads& second = selection.batch.mates[selection.batch.mate_count - 1];
+  const Text second_bases = second.bases(read), second_qualities = second.qualities(read);
   write_adapter(begin, cut.begin);
   sink.copy(bases.subspan(cut.begin, cut.end - cut.begin));
   write_adapter(cut.end, end);
-  sink.generate(rest.end - rest.begin, [&](uint32_t at) { return complement(second.bases(read)[rest.end - 1 - at]); });
+  sink.generate(rest.end - rest.begin, [=](uint32_t at) { return complement(second_bases[rest.end - 1 - at]); });
   if (!style.fasta) {
     sink.put("\n+\n");
     sink.copy(reads.qualities(read).subspan(begin, end - begin));
-    sink.generate(rest.end - rest.begin, [&](uint32_t at) { return second.qualities(read)[rest.end - 1 - at]; });
+    sink.generate(rest.end - rest.begin, [=](uint32_t at) { return second_qualities[rest.end - 1 - at]; });
   }
   sink.put('\n');
 }
@@ -179,10 +191,7 @@ WARPSEQ_INLINE uint32_t write_records(uint8_t* text, const Selection& selection,
         selection.cuts[mate].empty() ? Cut{0, length, 0, length, selection.output} : selection.cuts[mate][read];
     if (cut.output != selection.output) continue;
     if (!plain || cut.merged || cut.note != Note::none) {
-      // Copies, so that the originals can stay in registers.
-      Sink<Bytes> editing = sink;
-      write_edited(editing, selection, mate, read, Cut{cut});
-      sink = editing;
+      write_edited(sink, selection, mate, read, cut);
       continue;
     }
     const Text header = reads.header(read), bases = reads.bases(read).subspan(cut.begin, cut.end - cut.begin),

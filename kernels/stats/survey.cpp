@@ -6,6 +6,8 @@ void run_cpu(const SurveyReads& job) {
   for (size_t read = 0; read < job.size(); ++read) visit_read(job, read, Tally<Solo, uint64_t>{job.counters.data()});
 }
 
+void run_cpu(const ListKmers& job) { for_each_item(job); }
+
 void run_cpu(const FindTiles& job) { for_each_item(job); }
 
 void run_cpu(const SumTiles& job) {

@@ -12,6 +12,8 @@ __global__ void sum_tiles(const SumTiles job) {
 
 void run_gpu(Stream stream, const SurveyReads& job) { for_each_read(stream, job, job.max_length); }
 
+void run_gpu(Stream stream, const ListKmers& job) { for_each_item(stream, job); }
+
 void run_gpu(Stream stream, const FindTiles& job) { for_each_item(stream, job); }
 
 void run_gpu(Stream stream, const SumTiles& job) {

@@ -130,20 +130,44 @@ WARPSEQ_INLINE void visit_read(const SurveyReads& job, size_t read, Tally<Team, 
   if (key_length < job.whole_key_length) copy[key_length] = 0;
 }
 
-/// Every tenth read of the file shows the quality of its tile.
-struct TileSample {
-  static constexpr size_t kStep = 10;
-
+/// Every `step`-th read of a file, within one batch.
+struct ReadSample {
   Reads reads;
-  size_t first = 0;
+  size_t step, first;
 
-  [[nodiscard]] WARPSEQ_HD size_t size() const { return (reads.size() + kStep - 1 - first) / kStep; }
-  [[nodiscard]] WARPSEQ_HD size_t read(size_t item) const { return first + item * kStep; }
+  ReadSample(const ReadBatch& batch, size_t every)
+      : reads(batch.mates[0]), step(every), first(every - 1 - batch.first_index % every) {}
+
+  [[nodiscard]] WARPSEQ_HD size_t size() const { return (reads.size() + step - 1 - first) / step; }
+  [[nodiscard]] WARPSEQ_HD size_t read(size_t item) const { return first + item * step; }
+};
+
+/// Lists the k-mer at each of the sampled reads' first `width` places, by `base_code`.
+struct ListKmers {
+  static constexpr int kUncalled = -1, kPastEnd = -2;
+
+  ReadSample sample;
+  Span<const Stretch> stretches;  ///< for each read, or none
+  int k = 0;
+  size_t width = 0;
+  Span<int> kmers;  ///< [item][place]
+
+  [[nodiscard]] WARPSEQ_HD size_t size() const { return kmers.size(); }
+  WARPSEQ_HD void operator()(size_t index) const {
+    const size_t read = sample.read(index / width), place = index % width;
+    const Span<const uint8_t> bases = sample.reads.bases(read);
+    int kmer =
+        place + k <= (stretches.empty() ? bases.size() : static_cast<size_t>(stretches[read].end)) ? 0 : kPastEnd;
+    for (size_t at = place; at < place + k && kmer >= 0; ++at) {
+      kmer = is_called(bases[at]) ? kmer << 2 | static_cast<int>(base_code(bases[at])) : kUncalled;
+    }
+    kmers[index] = kmer;
+  }
 };
 
 /// The tile is the fifth of seven or more fields between colons, or the third of five or six.
 struct FindTiles {
-  TileSample sample;
+  ReadSample sample;
   Span<int> tiles;
 
   [[nodiscard]] WARPSEQ_HD size_t size() const { return sample.size(); }
@@ -170,7 +194,7 @@ struct SumTiles {
   /// A counter holds the number of bases above this many bits of their qualities' sum.
   static constexpr int kCountShift = 36;
 
-  TileSample sample;
+  ReadSample sample;
   Span<const Stretch> stretches;  ///< for each read, or none
   Span<const int> rows;           ///< for each item of the sample
   int width = 0;
@@ -190,6 +214,8 @@ struct SumTiles {
 
 void run_cpu(const SurveyReads& job);
 void run_gpu(Stream stream, const SurveyReads& job);
+void run_cpu(const ListKmers& job);
+void run_gpu(Stream stream, const ListKmers& job);
 void run_cpu(const FindTiles& job);
 void run_gpu(Stream stream, const FindTiles& job);
 void run_cpu(const SumTiles& job);

@@ -73,9 +73,15 @@ WARPSEQ_INLINE constexpr uint8_t upper_case(uint8_t base) { return base >= 'a' ?
 WARPSEQ_INLINE constexpr unsigned base_code(uint8_t base) { return base >> 1 & 3; }
 inline constexpr char kCodedBases[] = "ACTG";
 
+/// Whether a letter is A, C, G or T, in either case.
+WARPSEQ_INLINE constexpr bool is_called(uint8_t base) {
+  return (1U << ('A' & 31) | 1U << ('C' & 31) | 1U << ('G' & 31) | 1U << ('T' & 31)) >> (base & 31) & 1;
+}
+
+/// In upper case; N for any other letter.
 WARPSEQ_INLINE constexpr uint8_t complement(uint8_t base) {
-  base = upper_case(base);
-  return base == 'A' ? 'T' : base == 'T' ? 'A' : base == 'C' ? 'G' : base == 'G' ? 'C' : 'N';
+  constexpr uint64_t kByCode = 'T' | 'G' << 8 | 'A' << 16 | 'C' << 24 | uint64_t{'N'} << 32;
+  return static_cast<uint8_t>(kByCode >> (is_called(base) ? 8 * base_code(base) : 32));
 }
 
 /// The reverse complement of eight upper-case bases; N stays N.

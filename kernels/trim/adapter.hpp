@@ -56,18 +56,26 @@ struct Adapter {
   }
 };
 
-/// For runs with many adapters: which of them have a seed that starts with each k-mer. An adapter that allows e errors
-/// has e + 1 seeds side by side, so one of them survives in any whole match.
-struct SeedTable {
-  static constexpr int kMaxAdapters = 2048;
-
+/// Which adapters have a seed that is each k-mer. An adapter that allows e errors has e + 1 seeds side by side, so one
+/// of them survives in any match.
+struct SeedIndex {
   struct Seed {
     uint16_t adapter, offset;
   };
 
-  int k = 0;                    ///< 0 for no table
+  int k = 0;                    ///< 0 for no index
   Span<const uint32_t> starts;  ///< for each k-mer, and one more
   Span<const Seed> seeds;
+};
+
+/// Spares a read the search for most of the run's adapters.
+struct SeedTable {
+  static constexpr int kMaxAdapters = 2048;
+
+  SeedIndex whole;  ///< for matches of a whole adapter
+  SeedIndex edge;   ///< shorter seeds, for matches that an end of the read cuts short
+  int edge_reach = 0;
+  Span<const uint64_t> without_edge_seeds;  ///< a bit for each adapter that must be searched for in any case
 };
 
 struct Match {

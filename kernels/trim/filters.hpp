@@ -47,7 +47,9 @@ struct Measures {
     basics = {basics.low_bases + more.low_bases, basics.unknown_bases + more.unknown_bases};
     if (filters.min_mean_quality > 0) quality_sum += sum_qualities<Team>(read.qualities, read.begin, read.end);
     if (filters.min_base_quality > 0) very_low_bases += count_qualities_under<Team>(read, filters.min_base_quality);
-    if (filters.low_run.size > 0) low_run |= has_low_run<Team>(read, filters.low_run);
+    const bool too_few_for_run =
+        filters.low_run.quality <= filters.low_quality && more.low_bases < filters.low_run.size;
+    if (filters.low_run.size > 0 && !too_few_for_run) low_run |= has_low_run<Team>(read, filters.low_run);
     if (filters.min_complexity_percent >= 0) {
       base_changes += count_flagged<Team>(read.begin, read.end - 1, [&](int at) {
         return nonzero_bytes(load_word(read.bases + at) ^ load_word(read.bases + at + 1));

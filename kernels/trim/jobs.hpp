@@ -101,9 +101,8 @@ WARPSEQ_INLINE void visit_read(const CountKmers& job, size_t read, Tally<Team, C
       job.stretches.empty() ? stats::Stretch{0, static_cast<int>(bases.size())} : job.stretches[read];
   unsigned kmer = 0;
   for (int at = stretch.begin, run = 0; at < std::min(stretch.end, int{stats::kExactCycles}); ++at) {
-    constexpr uint32_t kBaseLetters = 1U << ('A' & 31) | 1U << ('C' & 31) | 1U << ('G' & 31) | 1U << ('T' & 31);
     kmer = (kmer << 2 | base_code(bases[at])) % CountKmers::kCounters;
-    run = (kBaseLetters >> (bases[at] & 31) & 1) ? run + 1 : 0;
+    run = is_called(bases[at]) ? run + 1 : 0;
     if (run >= CountKmers::kLength) tally.add(static_cast<int>(kmer));
   }
 }

@@ -83,40 +83,71 @@ class Matcher {
 
   /// Cuts the read, and returns whether it had an adapter.
   WARPSEQ_INLINE bool cut(Read& read, const SeedTable& table, int rounds, bool cut_by_overlap) {
-    if (table.k > 0) look_up_seeds(table, read);
-    bool found = cut_leftmost(read, cut_by_overlap);
+    if (table.whole.k > 0) look_up_seeds(table, read);
+    bool found = cut_leftmost(read, table, cut_by_overlap);
     for (int round = 0; round < rounds && cut_best(read); ++round) found = true;
     return found;
   }
 
  private:
+  static constexpr int kShortRead = 16;
+
   [[nodiscard]] WARPSEQ_INLINE bool may_be_inside(int index) const {
     return !adapters_[index].seeded || (seeded_[index / 64] >> (index % 64) & 1);
   }
 
   WARPSEQ_INLINE void look_up_seeds(const SeedTable& table, const Read& read) {
     for (int word = first_ / 64; word * 64 < end_; ++word) seeded_[word] = 0;
-    Team::sum(read.begin, read.end - table.k + 1, [&](int from, int to) {
+    look_up(table.whole, read, read.begin, read.end);
+    // A read that lacks an adapter's start and ends before its end may hold no seed at all.
+    for (int word = first_ / 64; table.edge.k > 0 && read.size() < kShortRead && word * 64 < end_; ++word)
+      seeded_[word] = ~uint64_t{0};
+    if (table.edge.k > 0) {
+      const int front_end = std::min(read.end, read.begin + table.edge_reach);
+      look_up(table.edge, read, read.begin, front_end);
+      look_up(table.edge, read, std::max(std::max(read.begin, front_end - table.edge.k), read.end - table.edge_reach),
+              read.end);
+    }
+    for (int word = first_ / 64; word * 64 < end_; ++word) seeded_[word] = Team::unite(seeded_[word]);
+  }
+
+  WARPSEQ_INLINE void look_up(const SeedIndex index, const Read read, int begin, int end) {
+    Team::sum(begin, end - index.k + 1, [&](int from, int to) {
+      const unsigned mask = (1U << 2 * index.k) - 1;
       unsigned kmer = 0;
-      for (int at = from; at < to + table.k - 1; ++at) {
-        kmer = (kmer << 2 | base_code(read.bases[at])) & ((1U << 2 * table.k) - 1);
-        const int start = at + 1 - table.k;
-        if (start < from) continue;
-        for (uint32_t seed = table.starts[kmer]; seed < table.starts[kmer + 1]; ++seed) {
-          note_seed(table.seeds[seed].adapter, read, start - table.seeds[seed].offset);
+      for (int at = from; at < from + index.k - 1; ++at) kmer = kmer << 2 | base_code(read.bases[at]);
+      for (; from < to; ++from) {
+        kmer = (kmer << 2 | base_code(read.bases[from + index.k - 1])) & mask;
+        for (uint32_t seed = index.starts[kmer]; seed < index.starts[kmer + 1]; ++seed) {
+          note_seed(index.seeds[seed].adapter, read, from - index.seeds[seed].offset);
         }
       }
       return uint64_t{0};
     });
-    for (int word = first_ / 64; word * 64 < end_; ++word) seeded_[word] = Team::unite(seeded_[word]);
   }
 
+  /// A match on one diagonal is checked at once.
   WARPSEQ_INLINE void note_seed(int index, const Read& read, int start) {
     if (index < first_ || index >= end_) return;
     const Adapter& adapter = adapters_[index];
-    const bool on_one_diagonal = adapter.choice == Adapter::Choice::leftmost && adapter.max_indels == 0;
-    if (on_one_diagonal && (start < read.begin || !adapter.probe.matches(read.bases + start))) return;
+    if (adapter.choice == Adapter::Choice::leftmost) {
+      const int room = read.end - start;
+      if (start < read.begin - adapter.max_missing || room < adapter.min_overlap) return;
+      const int probed = std::min(room, adapter.probe.length);
+      if (start >= read.begin && adapter.probe.mismatches(read.bases + start, probed) > adapter.probe.max_mismatches)
+        return;
+      if (!matches_at(adapter, read.bases + read.begin, read.size(), start - read.begin)) return;
+    }
     seeded_[index / 64] |= uint64_t{1} << (index % 64);
+  }
+
+  /// The next adapter from `index` on that may match.
+  [[nodiscard]] WARPSEQ_INLINE int next_adapter(const SeedTable& table, int index) const {
+    for (; table.edge.k > 0 && index < end_; index = index / 64 * 64 + 64) {
+      const uint64_t later = (seeded_[index / 64] | table.without_edge_seeds[index / 64]) >> (index % 64);
+      if (later != 0) return index + lowest_bit(later);
+    }
+    return index;
   }
 
   WARPSEQ_INLINE bool count(int index) const {
@@ -124,9 +155,9 @@ class Matcher {
     return index >= 0;
   }
 
-  WARPSEQ_INLINE bool cut_leftmost(Read& read, bool cut_by_overlap) const {
+  WARPSEQ_INLINE bool cut_leftmost(Read& read, const SeedTable& table, bool cut_by_overlap) const {
     int first_start = kNowhere, winner = -1;
-    for (int index = first_; index < end_; ++index) {
+    for (int index = next_adapter(table, first_); index < end_; index = next_adapter(table, index + 1)) {
       const Adapter& adapter = adapters_[index];
       if (adapter.choice != Adapter::Choice::leftmost || (adapter.unless_overlap && cut_by_overlap)) continue;
       const int start = find_leftmost<Team>(adapter, read.bases + read.begin, read.size(), may_be_inside(index));

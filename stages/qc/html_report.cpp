@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "libcore/cli/fail.hpp"
-#include "stages/qc/groups.hpp"
 #include "stages/qc/reports.hpp"
 
 namespace warpseq::qc {
@@ -13,8 +12,6 @@ using report::Grade;
 using report::Page;
 using report::percent;
 using report::share;
-
-bool has_long_reads(const Sample& sample) { return sample.summary.n50 >= stats::kExactCycles; }
 
 void add_verdict(Page& page, const Sample& sample, const Modules& modules) {
   if (sample.summary.bases == 0) return page.verdict(Grade::warn, "The file holds no bases.", {});
@@ -28,7 +25,7 @@ void add_verdict(Page& page, const Sample& sample, const Modules& modules) {
     }
   }
   const size_t checks = modules.size() - 1, flagged = findings.size();
-  if (flagged > 0 && has_long_reads(sample))
+  if (flagged > 0 && sample.summary.has_long_reads())
     findings.emplace_back("These limits were made for short reads; sound long reads often break them.");
   page.verdict(worst,
                flagged == 0
@@ -42,8 +39,9 @@ void add_figures(Page& page, const Sample& sample) {
   std::vector<std::pair<std::string, std::string>> figures = {
       {"Reads", with_commas(summary.reads)},
       {"Bases", report::base_count(summary.bases)},
-      {"Length", range_label(summary.min_length, summary.max_length)}};
-  if (has_long_reads(sample)) figures.emplace_back("N50", with_commas(summary.n50));
+      {"Length", (summary.min_length < summary.max_length ? with_commas(summary.min_length) + " to " : "") +
+                     with_commas(summary.max_length)}};
+  if (sample.summary.has_long_reads()) figures.emplace_back("N50", with_commas(summary.n50));
   figures.emplace_back("GC", percent(summary.gc));
   if (sample.counts.has_qualities) {
     figures.emplace_back("Q20 or more", percent(share(summary.q20_bases, summary.bases)));
@@ -74,16 +72,15 @@ report::Heatmap length_against_quality(const Counts& counts) {
 
 void add_sequence_table(Page& page, const Module& module) {
   constexpr size_t kMaxRows = 25;
-  page.section(module.name,
-               module.explanation + (module.rows.size() > kMaxRows
-                                         ? fmt::format(" These are the first {} of {}.", kMaxRows, module.rows.size())
-                                         : ""),
-               module.grade);
   std::vector<Page::Row> rows;
-  for (const Row& row : Span<const Row>(module.rows).first(std::min(module.rows.size(), kMaxRows))) {
+  for (const Row& row : module.rows) {
+    // In a small file even a single read is over the limit.
+    if (rows.size() == kMaxRows || std::get<uint64_t>(row[1]) == 1) break;
     rows.push_back({std::get<std::string>(row[0]), with_commas(std::get<uint64_t>(row[1])),
                     fmt::format("{:.2f}%", std::get<double>(row[2])), std::get<std::string>(row[3])});
   }
+  const std::string more = fmt::format(" The data files list all {}.", module.rows.size());
+  page.section(module.name, module.explanation + (rows.size() < module.rows.size() ? more : ""), module.grade);
   if (!rows.empty()) page.table(module.columns, rows);
 }
 
@@ -93,7 +90,7 @@ std::string html_report(const Sample& sample, const Modules& modules, const std:
   Page page(sample.summary.file_name, "Quality report");
   add_verdict(page, sample, modules);
   add_figures(page, sample);
-  if (has_long_reads(sample) && sample.counts.has_qualities) {
+  if (sample.summary.has_long_reads() && sample.counts.has_qualities) {
     page.section("Length against quality", "Reads of a kilobase or more.", {}, true);
     page.add(length_against_quality(sample.counts));
   }

@@ -11,6 +11,8 @@ namespace {
 
 using stats::SurveyReads;
 
+constexpr size_t kReadsPerTileSample = 10, kReadsPerKmerSample = 50, kMaxKmerCycles = 500;
+
 /// With more tiles than this, the names were misread.
 constexpr size_t kMaxTiles = 2500;
 
@@ -30,6 +32,7 @@ class Surveyor {
         motif_covers_(runtime),
         has_tiles_(!settings.limits.at("tile").ignored) {
     counts_.sequences = std::make_unique<SequenceCounts>(whole_key_length_);
+    if (!settings.limits.at("kmer").ignored) counts_.kmer_length = options.kmer_length.value_or(7);
   }
 
   void process(Worker& worker, const ReadBatch& batch) {
@@ -42,6 +45,7 @@ class Surveyor {
                                   cycles_.on(worker, bins * stats::kCycleFields),
                                   qualities_.on(worker, bins * stats::kQualityLevels)});
     if (has_tiles_) sum_tiles(worker, batch, job.stretches);
+    if (counts_.kmer_length > 0) count_kmers(worker, batch, job.stretches);
     worker.synchronize();
 
     if (counts_.sequences->full()) {
@@ -108,9 +112,25 @@ class Surveyor {
     return job;
   }
 
+  void count_kmers(Worker& worker, const ReadBatch& batch, Span<const stats::Stretch> stretches) {
+    const int k = counts_.kmer_length;
+    const stats::ReadSample sample(batch, kReadsPerKmerSample);
+    const size_t width = std::clamp<size_t>(batch.max_length, k, kMaxKmerCycles) - k + 1;
+    const Span<int> there = worker.alloc<int>(sample.size() * width);
+    worker.run(stats::ListKmers{sample, stretches, k, width, there});
+    const Span<const int> kmers = worker.download(there);
+
+    const std::scoped_lock lock(mutex_);
+    for (size_t row = 0; row < kmers.size(); row += width) {
+      for (size_t place = 0; place < width && kmers[row + place] != stats::ListKmers::kPastEnd; ++place) {
+        if (place == counts_.kmers.size()) counts_.kmers.emplace_back(size_t{1} << 2 * k);
+        if (kmers[row + place] >= 0) ++counts_.kmers[place][kmers[row + place]];
+      }
+    }
+  }
+
   void sum_tiles(Worker& worker, const ReadBatch& batch, Span<const stats::Stretch> stretches) {
-    constexpr size_t kStep = stats::TileSample::kStep;
-    const stats::TileSample sample{batch.mates[0], kStep - 1 - batch.first_index % kStep};
+    const stats::ReadSample sample(batch, kReadsPerTileSample);
     const Span<int> found = worker.alloc<int>(sample.size());
     worker.run(stats::FindTiles{sample, found});
     const Span<int> rows = worker.download(found);

@@ -33,6 +33,8 @@ struct Counts {
   /// For each tile and cycle, the sampled bases and the sum of their qualities; empty if the names give no tiles.
   std::map<int, std::vector<std::array<uint64_t, 2>>> tiles;
   std::unique_ptr<SequenceCounts> sequences;
+  int kmer_length = 0;
+  std::vector<std::vector<uint32_t>> kmers;  ///< [place][k-mer], in the sampled reads
 
   [[nodiscard]] int max_length() const { return by_length.empty() ? 0 : by_length.rbegin()->first; }
 };

@@ -81,6 +81,9 @@ std::vector<Module> run_modules(const Sample& sample) {
     Module (*make)(const Sample&);
     bool applies = true;
   };
+  // Even groups would hide the first kilobases of long reads, so those are plotted in groups that widen.
+  Options widening;
+  widening.exponential_groups = true;
   const bool qualities = sample.counts.has_qualities;
   std::vector<Module> modules = {basic_statistics(sample)};
   for (const Entry& entry : {Entry{"quality_base", base_quality, qualities},
@@ -92,9 +95,12 @@ std::vector<Module> run_modules(const Sample& sample) {
                              {"sequence_length", length_distribution},
                              {"duplication", duplication_levels},
                              {"overrepresented", overrepresented_sequences},
-                             {"adapter", adapter_content}}) {
-    if (entry.applies && sample.summary.bases > 0 && !sample.limit(entry.key).ignored)
-      modules.push_back(entry.make(sample));
+                             {"adapter", adapter_content},
+                             {"kmer", kmer_content}}) {
+    if (!entry.applies || sample.summary.bases == 0 || sample.limit(entry.key).ignored) continue;
+    modules.push_back(entry.make(sample));
+    if (sample.summary.has_long_reads())
+      modules.back().picture = entry.make({widening, sample.settings, sample.counts, sample.summary}).picture;
   }
   return modules;
 }

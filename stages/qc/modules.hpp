@@ -28,6 +28,8 @@ struct Summary {
   uint64_t reads = 0, bases = 0, q20_bases = 0, q30_bases = 0;
   int min_length = 0, max_length = 0, n50 = 0;
   double gc = 0, mean_quality = 0;
+
+  [[nodiscard]] bool has_long_reads() const { return n50 >= stats::kExactCycles; }
 };
 
 /// What each module works from.
@@ -58,6 +60,8 @@ Module tile_quality(const Sample& sample);
 Module base_content(const Sample& sample);
 Module n_content(const Sample& sample);
 Module adapter_content(const Sample& sample);
+
+Module kmer_content(const Sample& sample);  // in kmer_module.cpp
 
 // By read; in read_modules.cpp.
 Module read_quality(const Sample& sample);

@@ -24,6 +24,7 @@ std::optional<Options> parse_options(const std::vector<std::string>& arguments) 
   line.add("--dup_length", &options.duplicate_length,
            "Bases compared for duplicates; 0 is 50, or all of a read of up to 75")
       .range(0, 1000);
+  line.add("-k,--kmers", &options.kmer_length, "Run the Kmer Content module with this length").range(2, 8);
   line.add("-a,--adapters", &options.adapters, "Adapters to look for: a name, a tab and a sequence a line")
       .value("FILE");
   line.add("-c,--contaminants", &options.contaminants, "Sources of overrepresented sequences, in the same form")

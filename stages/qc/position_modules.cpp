@@ -58,7 +58,7 @@ Module base_quality(const Sample& sample) {
   const CycleTable& cycles = sample.counts.cycles;
   const int shift = sample.summary.quality_shift;
   const std::vector<Group> groups = make_groups(sample.summary.max_length, sample.options);
-  Module module{"Per base sequence quality", "The spread of qualities along the reads. Q20 is one error in 100 bases."};
+  Module module{"Per base sequence quality", "Q20 is one error in 100 bases, and Q30 one in 1,000."};
   module.columns = {"Base", "Mean", "Median", "Lower Quartile", "Upper Quartile", "10th Percentile", "90th Percentile"};
   for (const Group& group : groups) {
     const double mean = mean_over(cycles, group, 0, [&](int bin) {

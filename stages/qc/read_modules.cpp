@@ -114,7 +114,14 @@ Module gc_content(const Sample& sample) {
   module.finding =
       "GC content is not that of one evenly read genome. That is usual for metagenomes, amplicons and RNA, and else "
       "points to contamination.";
-  module.picture = Plot{"", {"% GC"}, {"Reads"}, {found, normal}};
+  Plot plot{"", {"% GC"}, {"Reads"}, {found, normal}};
+  if (sample.summary.has_long_reads()) {
+    // The model weighs a read the less the longer it is, which says nothing to a reader.
+    plot.series = {{"", found.x, std::vector<double>(found.x.size()), Series::Look::bars}};
+    for (const auto& [span, count] : sample.counts.by_gc)
+      plot.series[0].y[(span.lowest + span.highest) / 2] += static_cast<double>(count);
+  }
+  module.picture = plot;
   return module;
 }
 
@@ -166,11 +173,13 @@ Module duplication_levels(const Sample& sample) {
                 fmt::format("{:.1f}% of the reads would remain without their copies.", remaining)};
   module.figures = {{"Total Deduplicated Percentage", remaining}};
   module.columns = {"Duplication Level", "Percentage of deduplicated", "Percentage of total"};
-  Plot plot{"", {"Copies of a sequence"}, {"% of reads", 0, 100}, {{"", {}, {}, Series::Look::bars}}};
+  Plot plot{
+      "", {"Copies of a sequence, up to the next mark"}, {"% of reads", 0, 100}, {{"", {}, {}, Series::Look::bars}}};
   for (level = 0; level < std::size(kLevels); ++level) {
     module.rows.push_back(
         {kLevels[level].second, distinct[level] / all_distinct * 100, reads[level] / all_reads * 100});
-    plot.x.names.emplace_back(kLevels[level].second, std::min<size_t>(std::strlen(kLevels[level].second), 4));
+    plot.x.names.emplace_back(kLevels[level].second);
+    std::erase_if(plot.x.names.back(), [](char letter) { return letter == '>' || letter == '+'; });
     plot.series[0].x.push_back(static_cast<double>(level));
     plot.series[0].y.push_back(reads[level] / all_reads * 100);
   }

@@ -56,8 +56,6 @@ void read_limits(const std::string& path, Settings& settings) {
     if (level != "ignore") (level == "warn" ? limit->second.warn : limit->second.fail) = value;
     return nullptr;
   });
-  if (!settings.limits.at("kmer").ignored)
-    fail(Exit::usage, "{} turns on the Kmer Content module, which warpseq-qc lacks.", path);
 }
 
 std::unique_ptr<stats::Motifs> make_motifs(const std::vector<NamedSequence>& adapters) {
@@ -121,6 +119,7 @@ Settings load_settings(const Options& options) {
                      {"sequence_length", {1, 1}},
                      {"adapter", {5, 10}}};
   if (!options.limits.empty()) read_limits(options.limits, settings);
+  if (options.kmer_length) settings.limits.at("kmer").ignored = false;
 
   if (options.adapters.empty()) {
     settings.adapters = {{"Illumina Universal Adapter", "AGATCGGAAGAG"},

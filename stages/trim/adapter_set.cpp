@@ -83,6 +83,26 @@ void take_parameters(std::string& notation, AdapterOptions& options, std::option
   }
 }
 
+/// Indexes as many of each adapter's first k-mers, side by side, as `counts` says.
+AdapterSet::Seeds index_seeds(const std::vector<Adapter>& adapters, const std::vector<int>& counts, int k) {
+  std::vector<std::pair<unsigned, SeedIndex::Seed>> entries;
+  for (size_t index = 0; index < adapters.size(); ++index) {
+    for (int offset = 0; offset < counts[index] * k; offset += k) {
+      unsigned kmer = 0;
+      for (int at = offset; at < offset + k; ++at) kmer = kmer << 2 | base_code(adapters[index].bases[at]);
+      entries.push_back({kmer, {static_cast<uint16_t>(index), static_cast<uint16_t>(offset)}});
+    }
+  }
+  std::ranges::stable_sort(entries, {}, [](const auto& entry) { return entry.first; });
+  AdapterSet::Seeds index{k, std::vector<uint32_t>((size_t{1} << 2 * k) + 1), {}};
+  for (const auto& [kmer, seed] : entries) {
+    ++index.starts[kmer + 1];
+    index.seeds.push_back(seed);
+  }
+  std::partial_sum(index.starts.begin(), index.starts.end(), index.starts.begin());
+  return index;
+}
+
 bool remove_prefix(std::string& text, std::string_view prefix) {
   if (!text.starts_with(prefix)) return false;
   text.erase(0, prefix.size());
@@ -259,39 +279,40 @@ void AdapterSet::add_cutadapt(const std::string& notation, Side side, const Adap
 }
 
 void AdapterSet::finish() {
-  constexpr int kShortestSeed = 5, kLongestSeed = 8, kAdaptersToRepay = 8;
-  const auto seed_count = [](const Adapter& adapter) { return adapter.allowed(0, adapter.length) + 1; };
+  constexpr int kShortestSeed = 5, kLongestSeed = 8, kEdgeSeed = 4;
+  constexpr int kProbesToRepay = 16;
+  const auto is_best = [](const Adapter& adapter) { return adapter.choice == Adapter::Choice::best; };
+  const auto seeds_needed = [](const Adapter& adapter) { return adapter.allowed(0, adapter.length) + 1; };
   const auto longest_seed = [&](const Adapter& adapter) {
-    if (!adapter.plain) return 0;
-    if (adapter.choice == Adapter::Choice::best || adapter.max_indels == 0) return adapter.length / seed_count(adapter);
-    return 0;
+    const bool searched_whole =
+        is_best(adapter) ? adapter.freedom.read_before && adapter.freedom.read_after : adapter.max_indels == 0;
+    return adapter.plain && searched_whole ? adapter.length / seeds_needed(adapter) : 0;
   };
-  int usable = 0, length = kLongestSeed;
+  int saving = 0, k = kLongestSeed;
   for (const Adapter& adapter : adapters) {
     if (longest_seed(adapter) < kShortestSeed) continue;
-    ++usable;
-    length = std::min(length, longest_seed(adapter));
+    saving += is_best(adapter) ? kProbesToRepay : 1;
+    k = std::min(k, longest_seed(adapter));
   }
-  if (usable < kAdaptersToRepay) return;
+  if (saving < kProbesToRepay) return;
 
-  seed_length = length;
-  std::vector<std::pair<unsigned, SeedTable::Seed>> entries;
-  for (size_t index = 0; index < adapters.size(); ++index) {
-    Adapter& adapter = adapters[index];
+  std::vector<int> whole_counts, edge_counts;
+  without_edge_seeds.resize(divide_up<size_t>(adapters.size(), 64));
+  for (Adapter& adapter : adapters) {
     adapter.seeded = longest_seed(adapter) >= kShortestSeed;
-    for (int offset = 0; adapter.seeded && offset < seed_count(adapter) * length; offset += length) {
-      unsigned kmer = 0;
-      for (int at = offset; at < offset + length; ++at) kmer = kmer << 2 | base_code(adapter.bases[at]);
-      entries.push_back({kmer, {static_cast<uint16_t>(index), static_cast<uint16_t>(offset)}});
+    // One seed more than is needed makes up for the bases that may be missing at the read's start.
+    const int edge_count = seeds_needed(adapter) + 1;
+    bool by_edge = adapter.seeded && !is_best(adapter) && edge_count * kEdgeSeed <= adapter.length;
+    for (int length = adapter.min_overlap; by_edge && length < adapter.length; ++length) {
+      by_edge = length / kEdgeSeed > adapter.max_errors[length];
     }
+    if (!by_edge) without_edge_seeds[edge_counts.size() / 64] |= uint64_t{1} << edge_counts.size() % 64;
+    if (by_edge) edge_reach = std::max(edge_reach, adapter.length);
+    whole_counts.push_back(adapter.seeded ? seeds_needed(adapter) : 0);
+    edge_counts.push_back(by_edge ? edge_count : 0);
   }
-  std::ranges::stable_sort(entries, {}, [](const auto& entry) { return entry.first; });
-  seed_starts.assign((size_t{1} << 2 * length) + 1, 0);
-  for (const auto& [kmer, seed] : entries) {
-    ++seed_starts[kmer + 1];
-    seeds.push_back(seed);
-  }
-  std::partial_sum(seed_starts.begin(), seed_starts.end(), seed_starts.begin());
+  whole_seeds = index_seeds(adapters, whole_counts, k);
+  if (edge_reach > 0) edge_seeds = index_seeds(adapters, edge_counts, kEdgeSeed);
 }
 
 }  // namespace warpseq::trim

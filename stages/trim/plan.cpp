@@ -176,7 +176,7 @@ void set_adapters(const Options& options, const ReadBatch& sample, Plan& plan) {
                                               (as_fastp && (paired || (!listed && !is_given(first.adapter_sequence)))));
   if (detects) plan.library = detect_adapters(sample);
   plan.rules.fragment.cut = paired && detects;
-  plan.rules.adapter_rounds = adapters.times;
+
   // What the pairs themselves show is the better guide to their overhangs, whatever adapter was given.
   DetectedAdapters overhangs = plan.library;
 
@@ -208,6 +208,8 @@ void set_adapters(const Options& options, const ReadBatch& sample, Plan& plan) {
     if (overhangs.sequences[mate].empty() && as_fastp) overhangs.sequences[mate] = sequence;
   }
   plan.adapters.finish();
+  const bool any_best = std::ranges::count(plan.adapters.adapters, Adapter::Choice::best, &Adapter::choice) > 0;
+  plan.rules.adapter_rounds = any_best ? adapters.times : 0;
   plan.cuts_adapters = plan.rules.fragment.cut || !plan.adapters.adapters.empty();
   set_fragment_rules(adapters, overhangs, plan.rules);
 }
@@ -226,11 +228,15 @@ void read_barcodes(const std::string& path, int mate, std::vector<Barcode>& barc
   }
 }
 
-format::Style make_style(const Options& options) {
+format::Style make_style(const Options& options, const ReadBatch& sample) {
   static_assert(static_cast<int>(CropMode::none) == static_cast<int>(format::Crop::none));
   static_assert(static_cast<int>(UmiLocation::per_read) == static_cast<int>(format::UmiPlace::per_read));
   const NameOptions& names = options.names;
   format::Style style;
+  style.has_tags = any_header_holds(sample, "\t");
+  if (options.adapters.crop_mode == CropMode::mask && any_header_holds(sample, "\tMM:Z:")) {
+    fail(Exit::usage, "--crop-mode mask would spoil the reads' base modifications; use trim or softclip.");
+  }
   style.mark_trimmed = names.mark_trimmed;
   style.detach_mate_number = names.fix_mgi;
   style.crop = static_cast<format::Crop>(options.adapters.crop_mode);
@@ -295,7 +301,7 @@ Plan make_plan(const Options& options, const ReadBatch& sample, const std::strin
   Plan plan;
   Rules& rules = plan.rules;
   plan.quality_shift = find_quality_shift(options.files, sample, input_name);
-  plan.style = make_style(options);
+  plan.style = make_style(options, sample);
   set_cuts(options, sample, rules);
   set_adapters(options, sample, plan);
   rules.filters = make_filters(options.filters, options.preset);

@@ -207,6 +207,13 @@ bool is_two_colour(const ReadBatch& sample) {
   return false;
 }
 
+bool any_header_holds(const ReadBatch& sample, std::string_view text) {
+  for (size_t read = 0; read < sample.size(); ++read) {
+    if (text_of(sample.mates[0].header(read)).find(text) != std::string_view::npos) return true;
+  }
+  return false;
+}
+
 std::pair<int, int> quality_range(const ReadBatch& sample) {
   uint8_t lowest = '~', highest = '!';
   for (int mate = 0; mate < sample.mate_count; ++mate) {

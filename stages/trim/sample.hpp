@@ -23,6 +23,8 @@ DetectedAdapters detect_adapters(const ReadBatch& sample);
 /// Whether the first read's name is that of an instrument that reads no signal as G.
 bool is_two_colour(const ReadBatch& sample);
 
+bool any_header_holds(const ReadBatch& sample, std::string_view text);
+
 /// The lowest and highest quality, read as Phred+33.
 std::pair<int, int> quality_range(const ReadBatch& sample);
 

@@ -32,8 +32,9 @@ Trimmer::Trimmer(Runtime& runtime, const Options& options, const Plan& plan, Wri
       reported_(!options.report.json.empty() || !options.report.html.empty()),
       rules_({&plan.rules, 1}),
       adapters_(plan.adapters.adapters),
-      seed_starts_(plan.adapters.seed_starts),
-      seeds_(plan.adapters.seeds),
+      whole_seeds_(plan.adapters.whole_seeds),
+      edge_seeds_(plan.adapters.edge_seeds),
+      without_edge_seeds_(plan.adapters.without_edge_seeds),
       barcodes_(plan.unwanted_barcodes),
       counters_(runtime),
       adapter_counts_(runtime),
@@ -126,7 +127,8 @@ TrimReads Trimmer::decide(Worker& worker, const ReadBatch& batch, Span<const uin
   job.batch = batch;
   job.rules = rules_.on(worker).data();
   job.adapters = adapters_.on(worker);
-  job.seed_table = {plan_.adapters.seed_length, seed_starts_.on(worker), seeds_.on(worker)};
+  job.seed_table = {whole_seeds_.on(worker), edge_seeds_.on(worker), plan_.adapters.edge_reach,
+                    without_edge_seeds_.on(worker)};
   job.unwanted_barcodes = barcodes_.on(worker);
   job.duplicates = duplicates;
   job.counters = counters_.on(worker, Counters::kCount);

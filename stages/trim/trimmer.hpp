@@ -24,6 +24,15 @@ class Trimmer {
     report::Totals cycles, kmers;
   };
 
+  struct ResidentSeeds {
+    explicit ResidentSeeds(const AdapterSet::Seeds& host) : k(host.k), starts(host.starts), seeds(host.seeds) {}
+    SeedIndex on(Worker& worker) const { return {k, starts.on(worker), seeds.on(worker)}; }
+
+    int k;
+    Resident<uint32_t> starts;
+    Resident<SeedIndex::Seed> seeds;
+  };
+
   void count_reads(Worker& worker, const ReadBatch& batch, int mate, Span<const stats::Stretch> stretches,
                    MateTotals& totals);
   void count_kept(Worker& worker, const TrimReads& job);
@@ -39,8 +48,8 @@ class Trimmer {
   bool reported_;  ///< whether any report will show the k-mers and the duplication
   Resident<Rules> rules_;
   Resident<Adapter> adapters_;
-  Resident<uint32_t> seed_starts_;
-  Resident<SeedTable::Seed> seeds_;
+  ResidentSeeds whole_seeds_, edge_seeds_;
+  Resident<uint64_t> without_edge_seeds_;
   Resident<Barcode> barcodes_;
   report::Totals counters_, adapter_counts_;
   MateTotals before_[2], after_[2];

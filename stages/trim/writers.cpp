@@ -33,7 +33,7 @@ Writers::Writers(const Options& options, Source source, const format::Style& sty
     : options_(options), source_(source), style_(style), outputs_(outputs) {
   const FileOptions& files = options.files;
   const auto& [first, second] = options.mates;
-  style_.has_tags = source.sam_header != nullptr;
+
   const bool split = files.split > 0 || files.split_by_lines > 0;
   if (files.split > 0 && files.split_by_lines > 0)
     fail(Exit::usage, "give either --split or --split_by_lines, not both.");

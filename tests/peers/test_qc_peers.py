@@ -3,6 +3,7 @@
 import gzip
 import re
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -74,6 +75,22 @@ def test_every_figure_and_grade_equals_fastqcs(compare, corpus, tmp_path):
 @pytest.mark.parametrize("flag", ["--nogroup", "--expgroup"])
 def test_other_groups_equal_fastqcs(compare, corpus, flag):
     compare([corpus / "reads" / "illumina" / "sarscov2_miseq_2.fq.gz"], flag)
+
+
+def test_the_kmer_module_finds_fastqcs_kmers(warpseq, peer, corpus, tmp_path):
+    reads = corpus / "reads" / "illumina" / "beevirus_interleaved.fq.gz"
+    limits = Path(peer("fastqc", "--version").args[0]).resolve().parent / "Configuration" / "limits.txt"
+    if not limits.exists():
+        limits = Path("/etc/fastqc/Configuration/limits.txt")
+    (tmp_path / "limits.txt").write_text(re.sub(r"kmer\s+ignore\s+1", "kmer ignore 0", limits.read_text()))
+    tables = []
+    for run, name in ((peer, "fastqc"), (warpseq, "qc")):
+        run(name, reads, "-l", tmp_path / "limits.txt", "-o", tmp_path)
+        grade, _, *rows = read_modules(tmp_path / "beevirus_interleaved_fastqc.zip")["Kmer Content"]
+        # Ties at the end of the list come in no fixed order.
+        tables.append([grade, *sorted((row[0], row[1], round(row[3], 2), row[4]) for row in rows if row[3] > rows[-1][3])])
+    assert tables[0] == tables[1]
+    assert len(tables[0]) > 5
 
 
 def test_long_reads_equal_fastqcs_but_for_the_pooled_qualities(compare, corpus):

@@ -95,7 +95,7 @@ def test_casava_joins_a_samples_files_and_leaves_out_flagged_reads(warpseq, tmp_
 def test_device_threads_and_batch_size_change_nothing(warpseq, example, tmp_path, device):
     texts = []
     for flags in (["--device", "cpu", "-t", 1], ["--device", device, "-t", 3, "--batch-size", 100]):
-        warpseq("qc", example / "lane1_1.fq.gz", "-o", tmp_path, *flags)
+        warpseq("qc", example / "lane1_1.fq.gz", "-o", tmp_path, "-k", 5, *flags)
         with zipfile.ZipFile(tmp_path / "lane1_1_fastqc.zip") as archive:
             assert archive.namelist()[0] == "lane1_1_fastqc/"
             texts.append(archive.read("lane1_1_fastqc/fastqc_data.txt").decode())

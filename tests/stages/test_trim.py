@@ -255,6 +255,16 @@ def test_bam_keeps_its_tags_and_modifications_follow_the_cut(warpseq, peer, tmp_
     assert written.endswith(record.format("CCGACC", "I" * 6, "C+mh?,1,1;A+a;", "3,4,5,6", 6, "2,3,4,5,6,7"))
 
 
+def test_modifications_in_a_fastq_header_follow_the_cut_too(trim):
+    (read,) = trim([make_read("r run=1\tMM:Z:C+m,0,2;\tML:B:C,7,9", "CACCGACCAC")], "-f", 1, "-L")
+    assert read.header == "r run=1\tMM:Z:C+m,2;\tML:B:C,9"
+
+
+def test_a_move_table_follows_the_cut(trim):
+    (read,) = trim([make_read("r\tts:i:10\tmv:B:c,5,1,0,1,1,0,0,1,0,1\tns:i:55", "ACGTA")], "-f", 1, "-t", 2, "-L")
+    assert read.header == "r\tts:i:20\tmv:B:c,5,1,1,0,0\tns:i:40"
+
+
 def test_pairs_pass_through_bam_unchanged(warpseq, tmp_path):
     random = Random(15)
     pairs = [sequence_pair(random, index, random_bases(random, 400)) for index in range(50)]
@@ -293,6 +303,7 @@ def bad_files(tmp_path):
     text = write_fastq(tmp_path / "good.fq", reads).read_bytes()
     (tmp_path / "cut.fq.gz").write_bytes(gzip.compress(text)[:-5000])
     (tmp_path / "cut.fq").write_bytes(text[:-20])
+    write_fastq(tmp_path / "copy.fq", reads)
     write_fastq(tmp_path / "fewer.fq", reads[:-1])
     write_fastq(tmp_path / "old.fq", [make_read("r", "ACGT", [33, 50, 60, 71])])
     write_fastq(tmp_path / "new.fq", [make_read("r", "ACGT", [2, 20, 30, 40])])
@@ -314,7 +325,7 @@ def bad_files(tmp_path):
         (64, "", "--in1"),
         (64, "-i good.fq -o good.fq", "good.fq"),
         (64, "-i good.fq -o fewer.fq --dont_overwrite", "fewer.fq"),
-        (64, "-i good.fq -I fewer.fq", "--out2"),
+        (64, "-i good.fq -I copy.fq", "--out2"),
         (64, "-i good.fq -m --merged_out m.fq", "--in2"),
         (64, "-i good.fq -a ACGT!", "'!'"),
         (64, "-i good.fq --adapter ^ACGT", "^"),

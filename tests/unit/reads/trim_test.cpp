@@ -20,11 +20,14 @@ void with_cuts(const std::vector<MadeReads>& mates, Rules rules, AdapterSet adap
   rules.mates[0].adapter_end = static_cast<int>(adapters.adapters.size());
   rules.routes = {.passed = {0, 0}, .merged = 1};
   on_each_back_end([&](Worker& worker) {
+    const auto there = [&](const AdapterSet::Seeds& index) {
+      return SeedIndex{index.k, to_worker(worker, index.starts), to_worker(worker, index.seeds)};
+    };
     TrimReads job{.batch = make_batch(worker, mates),
                   .rules = to_worker(worker, std::vector{rules}).data(),
                   .adapters = to_worker(worker, adapters.adapters),
-                  .seed_table = {adapters.seed_length, to_worker(worker, adapters.seed_starts),
-                                 to_worker(worker, adapters.seeds)},
+                  .seed_table = {there(adapters.whole_seeds), there(adapters.edge_seeds), adapters.edge_reach,
+                                 to_worker(worker, adapters.without_edge_seeds)},
                   .counters = worker.alloc_zeroed<uint64_t>(Counters::kCount),
                   .adapter_counts = worker.alloc_zeroed<uint64_t>(adapters.adapters.size())};
     for (size_t mate = 0; mate < mates.size(); ++mate) {
@@ -52,12 +55,14 @@ std::string miscalled(std::mt19937& random, std::string bases, unsigned one_in) 
 
 /// Random reads, each with one of the adapters at some place, damaged and perhaps cut off by the read's end.
 MadeReads reads_with_adapters(std::mt19937& random, int longest, const std::vector<std::string>& adapters) {
-  MadeReads reads = random_reads(random, 300, longest);
+  MadeReads reads = random_reads(random, longest > 160 ? 200 : 3000, longest);
   for (MadeRead& read : reads) {
     const auto length = static_cast<int>(read.bases.size());
     std::string adapter = miscalled(random, adapters[random() % adapters.size()], 12);
     if (random() % 4 == 0) adapter.erase(random() % adapter.size(), 1);
-    read.bases.replace(pick(random, 0, length), adapter.size(), adapter).resize(length);
+    const bool dimer = random() % 4 == 0;
+    if (dimer) adapter.erase(0, random() % 6);
+    read.bases.replace(dimer ? 0 : pick(random, 0, length), adapter.size(), adapter).resize(length);
   }
   return reads;
 }
@@ -74,7 +79,7 @@ int leftmost_start(const std::string& bases, const std::string& adapter) {
 
 TEST_CASE("fastp's adapters are cut at their first place, with and without a seed table") {
   for (const int longest : kLongest) {
-    for (const size_t count : {1, 20}) {
+    for (const size_t count : {1, 70}) {
       std::mt19937 random(longest + count);
       std::vector<std::string> sequences = {kAdapter};
       while (sequences.size() < count) sequences.push_back(random_letters(random, pick(random, 16, 70)));

@@ -20,6 +20,7 @@ struct Options {
   bool no_groups = false, exponential_groups = false;
   int min_length = 0;
   int duplicate_length = 0;
+  std::optional<int> kmer_length;              ///< turns the Kmer Content module on
   std::string adapters, contaminants, limits;  ///< files in FastQC's forms
   RuntimeOptions runtime;
 };
