@@ -1,8 +1,9 @@
-"""The pages in a browser, and the data files in MultiQC."""
+"""The pages in a browser, the data files in MultiQC, and the manuals' tables of options."""
 
 import json
 import shutil
 from html.parser import HTMLParser
+from pathlib import Path
 
 import pytest
 from stages.fastq import read_fastq
@@ -70,3 +71,9 @@ def test_multiqc_reads_both_stages(warpseq, peer, example, tmp_path):
     assert data["multiqc_fastqc"]["lane1_1"]["Total Sequences"] == reads
     (trimmed,) = data["multiqc_fastp"].values()
     assert trimmed["summary"]["before_filtering"]["total_reads"] == 2 * reads
+
+
+@pytest.mark.parametrize("stage", ["qc", "trim"])
+def test_the_manual_ends_in_todays_options(warpseq, stage):
+    manual = Path(__file__).parents[2] / "docs" / f"{stage}.md"
+    assert manual.read_text().endswith(warpseq(stage, "--help-table").stdout)
