@@ -69,6 +69,8 @@ WARPSEQ_HMM_INLINE void score_msv(const WordLanes& lanes, const Msv& job, Pair& 
 
 /// A Viterbi row and its transitions, in memory.
 struct MemoryRow {
+  static constexpr int kUnrolled = 4;
+
   const WordLanes& lanes;
   const int16_t* transitions;
   int16_t* cells;
@@ -99,7 +101,7 @@ WARPSEQ_HMM_INLINE void filter_viterbi(const WordLanes& lanes, const Viterbi& jo
   const int16_t* match_words = job.group.match_words(model);
   const int delete_floor = model.delete_floor;
   const auto nothing = lanes.all(kWordLowest);
-  WARPSEQ_HMM_UNROLL_FIXED
+  WARPSEQ_HMM_UNROLL_BY(Row::kUnrolled)
   for (int slot = 0; slot < row.depth; ++slot) {
     row.set(slot, kOnward, nothing);
     row.set(slot, kInsert, nothing);
@@ -111,7 +113,7 @@ WARPSEQ_HMM_INLINE void filter_viterbi(const WordLanes& lanes, const Viterbi& jo
     const int16_t* scores = match_words + next_code * row.depth * lanes.count();
     next_code = codes[position + 1];
     auto diagonal = lanes.shift_up(row.get(row.depth - 1, kOnward)), deletion = nothing;
-    WARPSEQ_HMM_UNROLL_FIXED
+    WARPSEQ_HMM_UNROLL_BY(Row::kUnrolled)
     for (int slot = 0; slot < row.depth; ++slot) {
       const auto match = lanes.add(lanes.add_max(begin, row.transition(slot, kBM), diagonal),
                                    lanes.table(scores + slot * lanes.count()));
@@ -133,7 +135,7 @@ WARPSEQ_HMM_INLINE void filter_viterbi(const WordLanes& lanes, const Viterbi& jo
     auto delivered = lanes.add(begin, lanes.all(delete_floor));
     while (lanes.any_greater(deletion = lanes.shift_up(deletion), delivered)) {
       delivered = lanes.max(delivered, deletion);
-      WARPSEQ_HMM_UNROLL_FIXED
+      WARPSEQ_HMM_UNROLL_BY(Row::kUnrolled)
       for (int slot = 0; slot < row.depth; ++slot) {
         row.set(slot, kOnward, lanes.add_max(deletion, row.transition(slot, kDM), row.get(slot, kOnward)));
         deletion = lanes.add(deletion, row.transition(slot, kDD));

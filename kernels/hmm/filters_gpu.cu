@@ -60,7 +60,7 @@ __global__ void msv_kernel(const Msv job) {
 /// A Viterbi row and its transitions, in registers.
 template <int kDepth>
 struct RegisterRow {
-  static constexpr int depth = kDepth;
+  static constexpr int depth = kDepth, kUnrolled = kDepth;
   int transitions[kDepth][kTransitions];
   int cells[kDepth][2];
 

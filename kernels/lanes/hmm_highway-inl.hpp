@@ -5,7 +5,7 @@
 #define WARPSEQ_HMM_TARGET HWY_NAMESPACE
 #define WARPSEQ_HMM_INLINE HWY_INLINE
 #define WARPSEQ_HMM_UNROLL _Pragma("GCC unroll 16")
-#define WARPSEQ_HMM_UNROLL_FIXED
+#define WARPSEQ_HMM_UNROLL_BY(count)
 
 namespace warpseq::hmm::HWY_NAMESPACE {
 

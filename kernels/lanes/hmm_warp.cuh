@@ -7,11 +7,12 @@
 #define WARPSEQ_HMM_TARGET warp
 #define WARPSEQ_HMM_INLINE __device__ __forceinline__
 #ifdef __CUDA_ARCH__
-#define WARPSEQ_HMM_UNROLL _Pragma("unroll")
+#define WARPSEQ_HMM_PRAGMA(text) _Pragma(#text)
 #else
-#define WARPSEQ_HMM_UNROLL
+#define WARPSEQ_HMM_PRAGMA(text)
 #endif
-#define WARPSEQ_HMM_UNROLL_FIXED WARPSEQ_HMM_UNROLL
+#define WARPSEQ_HMM_UNROLL WARPSEQ_HMM_PRAGMA(unroll)
+#define WARPSEQ_HMM_UNROLL_BY(count) WARPSEQ_HMM_PRAGMA(unroll(count))
 
 namespace warpseq::hmm::warp {
 

@@ -27,9 +27,13 @@ struct Match {
   std::vector<Envelope> envelopes;  ///< in order of start
 };
 
-/// SSV, MSV, bias, Viterbi and Forward. `passed` has an item for each target in a scan, and for each model in a search.
-std::vector<Match> run_filters(const Batch& batch, const Group& group, const Options& options,
-                               Span<hmm::Passed> passed);
+/// The pairs that pass SSV, MSV, bias and Viterbi. Sets the MSV and bias counts of `passed`, which has an item for each
+/// target in a scan, and for each model in a search.
+std::vector<hmm::Pair> run_filters(const Batch& batch, const Group& group, const Options& options,
+                                   Span<hmm::Passed> passed);
+
+/// Those of `pairs` that pass Forward.
+std::vector<Match> run_forward(const Batch& batch, Span<const hmm::Pair> pairs);
 
 /// Finds the matches' regions and envelopes, and scores and aligns those.
 void define_domains(const Batch& batch, std::vector<Match>& matches, uint32_t seed, bool keep_columns);

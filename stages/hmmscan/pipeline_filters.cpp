@@ -56,27 +56,29 @@ Span<const Pair> run_word_filters(const Batch& batch, Span<Pair> pairs, const Op
 
 }  // namespace
 
-std::vector<Match> run_filters(const Batch& batch, const Group& group, const Options& options, Span<Passed> passed) {
+std::vector<Pair> run_filters(const Batch& batch, const Group& group, const Options& options, Span<Passed> passed) {
   const Worker::Scratch scratch(batch.worker);
   const Span<const Pair> pairs = run_word_filters(batch, run_ssv(batch, group), options, passed);
+  return {pairs.begin(), pairs.end()};
+}
+
+std::vector<Match> run_forward(const Batch& batch, Span<const Pair> pairs) {
   std::vector<Task> tasks;
   for (const Pair& pair : pairs) {
     tasks.push_back(
         {pair.model, pair.target, 0, batch.host_set.targets[pair.target].length, static_cast<uint32_t>(tasks.size())});
   }
-
   std::vector<Match> matches;
   for_each_round(batch, std::move(tasks), {}, [&](const Round& round, Span<const Task> running) {
     batch.worker.run(ForwardBackward{round});
     const Span<const float> scores = batch.worker.download(round.scores);
     for (size_t task = 0; task < running.size(); ++task) {
       const Pair& pair = pairs[running[task].origin];
-      Passed& counts = passed[options.mode == Mode::scan ? pair.target : pair.model];
-      ++counts.viterbi;
-      if (bits_over(scores[task], pair.null) < group.models[pair.model].cutoffs.forward) continue;
-      ++counts.forward;
       // No path exists through a sequence of stops alone.
-      if (std::isfinite(scores[task])) matches.push_back({pair.model, pair.target, scores[task]});
+      if (std::isfinite(scores[task]) &&
+          bits_over(scores[task], pair.null) >= batch.host_models[pair.model].cutoffs.forward) {
+        matches.push_back({pair.model, pair.target, scores[task]});
+      }
     }
   });
   return matches;

@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <deque>
 #include <iterator>
-#include <random>
 
-#include "kernels/hmm/flush_to_zero.hpp"
 #include "libcore/cli/fail.hpp"
 #include "libcore/io/input_file.hpp"
 #include "stages/hmmscan/command.hpp"
 #include "stages/hmmscan/feeder.hpp"
 #include "stages/hmmscan/report.hpp"
+#include "stages/hmmscan/searcher.hpp"
 
 namespace warpseq::hmmscan {
 namespace {
@@ -49,7 +48,7 @@ Limits choose_limits(Runtime& runtime, const Options& options, size_t shelves) {
               1e12};
   } else {
     const bool few_shelves = shelves < size_t{4} * runtime.threads();
-    limits = {{size_t{1} << (few_shelves ? 18 : 22), size_t{1} << 16}, size_t{2} << 20, 8e6 / pair_bytes, 2e8, 2e8, 16};
+    limits = {{size_t{1} << (few_shelves ? 18 : 22), size_t{1} << 16}, kHostWorkspace, 8e6 / pair_bytes, 2e8, 2e8, 16};
   }
   limits.chunk.sequences = std::min(limits.chunk.sequences, static_cast<size_t>(limits.pairs / 8));
   if (options.runtime.batch_kib > 0) limits.chunk.residues = static_cast<size_t>(options.runtime.batch_kib) << 10;
@@ -68,9 +67,8 @@ class Search {
         widths_(runtime.on_gpu() ? hmm::kGpuWidths : hmm::cpu_widths()),
         shelves_(pack_shelves(profiles, widths_)),
         limits_(choose_limits(runtime, options, shelves_.size())),
-        seed_(options.seed != 0 ? options.seed : std::random_device()()),
+        searcher_(runtime, options, profiles, limits_.workspace, report.shows_alignments()),
         feeder_(options, limits_.chunk, std::min(runtime.threads(), 4)) {
-    for (int worker = 0; worker < runtime.worker_count(); ++worker) workspaces_.emplace_back(limits_.workspace);
     library_findings_.passed.resize(profiles.size());
   }
 
@@ -142,7 +140,6 @@ class Search {
     std::vector<Hit> hits;
     std::vector<hmm::PatternMatch> pattern_matches;
     if (!set.targets.empty()) {
-      const hmm::FlushToZero flushing;
       reserve_memory(worker);
       const hmm::Targets uploaded{worker.upload(set.targets), worker.upload(set.codes)};
       // A batch takes the same share of the patterns as of the shelves.
@@ -151,13 +148,7 @@ class Search {
       };
       pattern_matches = find_patterns(worker, patterns_, pattern_at(shelves.data()),
                                       pattern_at(shelves.data() + shelves.size()), uploaded);
-      const Batch batch{worker, workspaces_[worker.index()], group.models, set, load_group(worker, group), uploaded};
-      std::vector<Match> matches = run_filters(batch, group, options_, passed);
-      define_domains(batch, matches, seed_, report_.shows_alignments());
-      for (Match& match : matches) {
-        const uint32_t profile = group.profiles[match.model];
-        if (auto hit = make_hit(match, profiles_[profile], profile, chunk, options_)) hits.push_back(std::move(*hit));
-      }
+      hits = searcher_.search(worker, group, chunk, uploaded, passed);
     }
 
     const std::scoped_lock lock(finding_);
@@ -204,8 +195,7 @@ class Search {
   const hmm::Widths widths_;
   const std::vector<Shelf> shelves_;
   const Limits limits_;
-  const uint32_t seed_;
-  std::vector<Workspace> workspaces_;
+  Searcher searcher_;
   Feeder feeder_;
 
   Pending* newest_ = nullptr;
