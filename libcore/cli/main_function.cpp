@@ -1,6 +1,7 @@
 #include "libcore/cli/main_function.hpp"
 
 #include <htslib/hts_log.h>
+#include <sys/resource.h>
 
 #include <csignal>
 #include <cstdio>
@@ -32,6 +33,14 @@ void handle_signals() {
   }
 }
 
+/// Outputs stay open until the run ends, and a run may have thousands.
+void allow_many_open_files() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 int report(const char* program, Exit code, const char* message) {
   std::fprintf(stderr, "%s: %s\n", program, message);
   return static_cast<int>(code);
@@ -44,6 +53,7 @@ const char* version() { return WARPSEQ_VERSION; }
 int run_main(const char* program, int argc, char** argv,
              const std::function<void(const std::vector<std::string>&)>& body) {
   handle_signals();
+  allow_many_open_files();
   hts_set_log_level(HTS_LOG_OFF);
   try {
     body({argv + 1, argv + argc});
