@@ -30,6 +30,8 @@ struct MarkDiagonals {
 };
 
 struct MakeCandidates {
+  static constexpr size_t kLookAhead = 8;
+
   Context context;
   seed::Hits hits;
   Span<const uint32_t> candidate_of_hit;  ///< the running sum of `MarkDiagonals::opens`
@@ -38,6 +40,11 @@ struct MakeCandidates {
   [[nodiscard]] WARPSEQ_HD size_t size() const { return hits.size(); }
 
   WARPSEQ_HD void operator()(size_t first) const {
+    if (first + kLookAhead < size()) {
+      const uint64_t* coming = context.reference.text + (hits.key.place(hits.keys[first + kLookAhead]) >> 5);
+      seed::prefetch(coming);
+      seed::prefetch(coming + 6);
+    }
     if (candidate_of_hit[first] == candidate_of_hit[first + 1]) return;
     const uint64_t key = hits.keys[first];
     Candidate candidate{{hits.key.place(key), hits.key.read(key), 0, {}}, {hits.seed(first).begin, 0}, 0, 0};

@@ -142,10 +142,16 @@ class ExtensionGroup {
                                                   Lanes::greater(Lanes::splat(kStripWidth + 1), lengths_in_strip)));
     Vector corner = first_row == 0 ? border(scoring_.insertion, column) : edge_h(first_row - 1);
     Vector edge = h[kStripWidth - 1];
+    // Each row's inputs are loaded during the row before, which hides a GPU's memory latency.
+    Vector next_base = target(first_row), next_h = edge_h(first_row), next_f = edge_f(first_row);
     for (int row = first_row; row < end_row; ++row) {
-      const Vector base = target(row);
-      Vector diagonal = corner, f = edge_f(row), top = best_score_;
-      corner = edge_h(row);
+      const Vector base = next_base;
+      Vector diagonal = corner, f = next_f, top = best_score_;
+      corner = next_h;
+      const int next_row = std::min(row + 1, end_row - 1);
+      next_base = target(next_row);
+      next_h = edge_h(next_row);
+      next_f = edge_f(next_row);
       WARPSEQ_ALIGN_UNROLL
       for (int k = 0; k < kStripWidth; ++k) {
         const Vector above = h[k];

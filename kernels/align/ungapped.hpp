@@ -40,7 +40,9 @@ WARPSEQ_INLINE Reach reach_without_gaps(const Context& context, const Query& que
     best_length = score > best_score ? end : best_length;
     best_score = std::max(score, best_score);
   };
-  for (int done = 0; done < length; done += seed::kBasesPerWord) {
+  // Once matches to the very end would not make up for the loss, the rest cannot change the result.
+  const int hope = length * scoring.match + scoring.clip[flank.leftwards ? 0 : 1];
+  for (int done = 0; done < length && hope - loss > best_score; done += seed::kBasesPerWord) {
     const int position = flank.read_position + (flank.leftwards ? -done : done);
     const uint64_t unknown = seed::bases_from(query.unknown, position, flank.leftwards);
     uint64_t mismatches =
@@ -54,8 +56,8 @@ WARPSEQ_INLINE Reach reach_without_gaps(const Context& context, const Query& que
     }
   }
   consider(length);
-  const int full_score =
-      length == flank.length ? std::max(length * scoring.match - loss, int{kFloorScore}) : kFloorScore;
+  const bool reaches_end = length == flank.length && hope - loss > best_score;
+  const int full_score = reaches_end ? length * scoring.match - loss : kFloorScore;
   return {static_cast<int16_t>(best_score), static_cast<int16_t>(best_length), static_cast<int16_t>(best_length),
           static_cast<int16_t>(full_score), static_cast<int16_t>(length)};
 }

@@ -179,7 +179,6 @@ class FindSeeds::Task {
   }
 
   WARPSEQ_INLINE void keep_seed() {
-    if (count_ == capacity_) return;
     seeds_[count_++] = {rows_.first & kRowMask, next_ == Next::text,
                         static_cast<uint32_t>(std::min<uint64_t>(rows_.count, ~0U)), static_cast<uint16_t>(origin_),
                         static_cast<uint16_t>(position())};
@@ -204,7 +203,7 @@ class FindSeeds::Task {
     }
     if (walk.room == 0) walk = next_rare_piece(job, rare_start);
     next_ = Next::finish;
-    if (walk.room != 0) begin_walk(job, walk.origin, walk.room, walk.leftwards);
+    if (walk.room != 0 && count_ < capacity_) begin_walk(job, walk.origin, walk.room, walk.leftwards);
   }
 
   WARPSEQ_INLINE Walk next_in_round(const FindSeeds& job) {
@@ -213,7 +212,11 @@ class FindSeeds::Task {
     const int start = leftwards_ ? position() : origin_ + 1;
     if (start > last_start_) return {};
     if (leftwards_ && long_enough) return {start, query_.length - start, false};
-    const int end = std::max(start + job.rules.min_length, leftwards_ ? 0 : position() + 1);
+    // A tandem repeat has a maximal match at every period. Once they fill a third of the list the search hops, which
+    // bounds its time and leaves room for the seeds beyond the repeat.
+    const bool crowded = round_ == Round::longest ? 3 * count_ >= capacity_ : 3 * count_ >= 2 * capacity_;
+    const int hop = crowded && long_enough ? std::min(length_ / 2, query_.length - position()) : 0;
+    const int end = std::max(start + job.rules.min_length, leftwards_ ? 0 : position() + std::max(hop, 1));
     return end > query_.length ? Walk{} : Walk{end, end - start, true};
   }
 

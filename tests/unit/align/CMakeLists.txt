@@ -1,0 +1,1 @@
+warpseq_unit_tests(align warpseq-stage-align-score)
