@@ -1,10 +1,11 @@
 #include "stages/align-score/map/reference_files.hpp"
 
 #include <filesystem>
+#include <fstream>
 #include <unordered_set>
 
 #include "libcore/cli/fail.hpp"
-#include "libcore/io/text_reader.hpp"
+#include "libcore/io/input_file.hpp"
 
 namespace warpseq::align_score {
 namespace {
@@ -28,6 +29,7 @@ ReferenceFiles::ReferenceFiles(const MapOptions& options) : alt(options.alt_file
   }
   if (alt.empty()) alt = if_exists(stem + ".alt");
   if (options.ignore_alt) alt.clear();
+  if (!alt.empty()) require_readable(alt);
 }
 
 size_t ReferenceFiles::index_bytes() const {
@@ -59,9 +61,9 @@ Index ReferenceFiles::open_index(Runtime& runtime) const {
 std::vector<uint8_t> ReferenceFiles::alternate_contigs(const Index& loaded) const {
   if (alt.empty()) return {};
   std::unordered_set<std::string> names;
-  TextReader reader(alt);
-  while (const std::optional<std::string_view> line = reader.next_line()) {
-    if (!line->starts_with('@')) names.emplace(line->substr(0, line->find_first_of(" \t")));
+  std::ifstream file(alt);
+  for (std::string line; std::getline(file, line);) {
+    if (!line.starts_with('@')) names.insert(line.substr(0, line.find_first_of(" \t\r")));
   }
   std::vector<uint8_t> flags(loaded.contig_count());
   for (size_t contig = 0; contig < flags.size(); ++contig) {

@@ -11,8 +11,9 @@ double ratio(uint64_t part, uint64_t whole) {
   return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
 }
 
+/// Rounded as samtools does, in single precision.
 std::string percent(uint64_t part, uint64_t whole) {
-  return whole == 0 ? "N/A" : fmt::format("{:.2f}%", 100 * ratio(part, whole));
+  return whole == 0 ? "N/A" : fmt::format("{:.2f}%", 100.0 * (static_cast<float>(part) / static_cast<float>(whole)));
 }
 
 }  // namespace
