@@ -1,6 +1,7 @@
-// From sorted hits to the anchors that are worth extending. The hits of one read on one diagonal are a candidate. Its
-// chain adds the best candidates on nearby diagonals before and after it in the read, and weighs as many bases as its
-// seeds cover. A candidate is dropped if a far heavier chain explains the same part of the read and scores far better.
+// From sorted hits to the anchors that are worth extending. The hits of one read that lie close on one diagonal are a
+// candidate. Its chain adds the best candidates on nearby diagonals before and after it in the read, and weighs as many
+// bases as its seeds cover. A candidate is dropped if a far heavier chain explains the same part of the read and scores
+// far better.
 #pragma once
 
 #include "kernels/align/ungapped.hpp"
@@ -20,13 +21,22 @@ struct Chain {
   int16_t score;
 };
 
-/// Sets `opens` to 1 for each hit that is the first on its diagonal, and else to 0.
+/// Sets `opens` to 1 for each hit that is the first of a candidate, and else to 0.
 struct MarkDiagonals {
+  /// An alignment may break off at this many bases without a seed, so what follows gets an anchor of its own.
+  static constexpr int kBreak = 16;
+
   seed::Hits hits;
   Span<uint32_t> opens;
 
   [[nodiscard]] WARPSEQ_HD size_t size() const { return hits.size(); }
-  WARPSEQ_HD void operator()(size_t hit) const { opens[hit] = hit == 0 || hits.keys[hit] != hits.keys[hit - 1]; }
+  WARPSEQ_HD void operator()(size_t hit) const {
+    int end = -kBreak;
+    for (size_t before = hit; before > 0 && hits.keys[before - 1] == hits.keys[hit]; --before) {
+      end = std::max<int>(end, hits.seed(before - 1).end);
+    }
+    opens[hit] = end < 0 || hits.seed(hit).begin - end >= kBreak;
+  }
 };
 
 struct MakeCandidates {
@@ -49,7 +59,7 @@ struct MakeCandidates {
     const uint64_t key = hits.keys[first];
     Candidate candidate{{hits.key.place(key), hits.key.read(key), 0, {}}, {hits.seed(first).begin, 0}, 0, 0};
     Anchor& anchor = candidate.anchor;
-    for (size_t hit = first; hit < hits.size() && hits.keys[hit] == key; ++hit) {
+    for (size_t hit = first; hit < size() && candidate_of_hit[hit + 1] == candidate_of_hit[first + 1]; ++hit) {
       const Interval seed{hits.seed(hit).begin, hits.seed(hit).end};
       if (seed.length() > anchor.span.length()) anchor.span = seed;
       if (seed.end <= candidate.seeded.end) continue;

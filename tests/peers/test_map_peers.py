@@ -86,7 +86,9 @@ def test_samtools_agrees_with_the_tags_the_counts_and_the_index(both, peer, fold
     assert counts == peer("samtools", "idxstats", twin).stdout
     for contig, length in (line.split("\t")[:2] for line in counts.splitlines()[:-1]):
         regions = [f"{contig}:{start}-{start + 700}" for start in range(1, int(length), 1 + int(length) // 40)]
-        assert peer("samtools", "view", bam, *regions, "*").stdout == peer("samtools", "view", twin, *regions, "*").stdout
+        assert (
+            peer("samtools", "view", bam, *regions, "*").stdout == peer("samtools", "view", twin, *regions, "*").stdout
+        )
 
 
 def test_picard_finds_no_error(both, peer):
@@ -97,7 +99,14 @@ def test_picard_finds_no_error(both, peer):
 @pytest.mark.parametrize("name", ["shigella", "sarscov2"])
 def test_duplicates_are_picards(both, peer, folder, name):
     _, bam, _ = both(name)
-    peer("PicardCommandLine", "MarkDuplicates", f"I={bam}", f"O={folder}/marked.sam", f"M={folder}/metrics", "READ_NAME_REGEX=null")
+    peer(
+        "PicardCommandLine",
+        "MarkDuplicates",
+        f"I={bam}",
+        f"O={folder}/marked.sam",
+        f"M={folder}/metrics",
+        "READ_NAME_REGEX=null",
+    )
     ours = primaries(parse_sam(peer("samtools", "view", bam).stdout))
     theirs = primaries(parse_sam((folder / "marked.sam").read_text()))
     marked = [sum(record.flag & 0x400 > 0 for record in records.values()) for records in (ours, theirs)]
@@ -143,8 +152,21 @@ def test_the_nist_variants_are_called_as_well_as_from_bwa(both, peer, corpus, fo
 
 @pytest.mark.parametrize(("length", "divergence"), [(50, 0.05), (100, 0.01), (150, 0.001), (250, 0.05)])
 def test_simulated_reads_are_placed_as_well_as_by_bwa(warpseq, peer, reference_of, tmp_path, length, divergence):
-    reference, truth, reads = reference_of("human_chr20"), tmp_path / "truth.tsv", [tmp_path / "1.fq", tmp_path / "2.fq"]
-    library = ["--length", length, "--insert", 2 * length + 100, "--divergence", divergence, "--indels", divergence / 10]
+    reference, truth, reads = (
+        reference_of("human_chr20"),
+        tmp_path / "truth.tsv",
+        [tmp_path / "1.fq", tmp_path / "2.fq"],
+    )
+    library = [
+        "--length",
+        length,
+        "--insert",
+        2 * length + 100,
+        "--divergence",
+        divergence,
+        "--indels",
+        divergence / 10,
+    ]
     warpseq("simulate", "reads", reference, "-n", 4000, "-o", reads[0], "-O", reads[1], "--truth", truth, *library)
     origins = {row[0]: row for row in map(str.split, truth.read_text().splitlines())}
 
@@ -153,7 +175,10 @@ def test_simulated_reads_are_placed_as_well_as_by_bwa(warpseq, peer, reference_o
         right = wrong = 0
         for (name, mate), record in primaries(parse_sam(sam)).items():
             origin = int(origins[name][3 if mate == 0x40 else 4])
-            near = not record.flag & 4 and min(abs(at - origin) for at in (record.position, record.unclipped_position)) <= 20
+            near = (
+                not record.flag & 4
+                and min(abs(at - origin) for at in (record.position, record.unclipped_position)) <= 20
+            )
             right, wrong = right + near, wrong + (not near and record.quality >= 30)
         return right, wrong
 

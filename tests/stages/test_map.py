@@ -96,7 +96,11 @@ def test_empty_input_gives_a_valid_bam(warpseq, peer, reference, tmp_path, optio
 def test_alignments_stop_at_a_contig_end_and_at_a_run_of_n(mapped, tmp_path):
     contigs = {"gappy": ONE[:500] + "N" * 20 + ONE[520:1000], "next": ONE[1000:2000]}
     records = mapped({"gap": ONE[420:580], "end": ONE[920:1060]}, to=write_fasta(tmp_path / "gappy.fa", contigs))
-    assert [record.place for record in records] == [("gappy", 421, "80M80S"), ("gappy", 921, "80M60S")]
+    assert [record.place for record in records] == [
+        ("gappy", 421, "80M80S"),
+        ("gappy", 521, "100H60M"),
+        ("gappy", 921, "80M60S"),
+    ]
 
 
 def test_a_split_read_has_a_supplementary_record(mapped):
@@ -151,11 +155,16 @@ def test_a_mate_without_a_seed_is_rescued(mapped):
 def test_each_lane_has_its_own_group_and_insert_size(sam, reference, tmp_path):
     for lane, insert in (("a", 250), ("b", 2000)):
         for mate in (0, 1):
-            write_fastq(tmp_path / f"{lane}{mate}.fq", {f"{lane}{at}": pair(at, insert + at % 30)[mate] for at in range(200)})
+            write_fastq(
+                tmp_path / f"{lane}{mate}.fq", {f"{lane}{at}": pair(at, insert + at % 30)[mate] for at in range(200)}
+            )
     groups = ["-R", r"@RG\tID:a\tSM:s", "-R", "@RG\tID:b\tSM:s"]
     text = sam(reference, "a0.fq,b0.fq", "a1.fq,b1.fq", *groups, "--json", "out.json", cwd=tmp_path)
     assert "@RG\tID:a\tSM:s\n@RG\tID:b\tSM:s\n" in text
-    assert {(record.name[0], record.tags["RG"], record.flag & 2) for record in parse_sam(text)} == {("a", "a", 2), ("b", "b", 2)}
+    assert {(record.name[0], record.tags["RG"], record.flag & 2) for record in parse_sam(text)} == {
+        ("a", "a", 2),
+        ("b", "b", 2),
+    }
     report = json.loads((tmp_path / "out.json").read_text())
     assert [lane["insert_size"]["mean"] for lane in report["lanes"]] == pytest.approx([263, 2013], abs=1)
     assert [(contig["reads"], contig["mean_depth"]) for contig in report["contigs"]] == [(800, 4), (0, 0)]
@@ -166,7 +175,15 @@ def test_only_valid_tags_of_a_comment_are_copied(mapped):
     invalid = "Ya:A:xy\tYi:i:1.5\tYb:B:c,200\tYh:H:1\tY:Z:a\tNM:i:9\tRG:Z:other\tRX:Z:again"
     plain, tagged = mapped({"plain/1 1:N:0:ACGT": ONE[:50], f"tagged 1:N:0:ACGT\t{valid}\t{invalid}": ONE[:50]})
     assert (plain.name, set(plain.tags)) == ("plain", {"NM", "MD", "AS", "XS", "RG"})
-    copied = {"RX": "AC GT", "Xa": "x", "Xi": "-70000", "Xf": "-0.0015", "Xh": "1AE3", "Xb": "s,-3,300", "Xg": "f,0.25,8"}
+    copied = {
+        "RX": "AC GT",
+        "Xa": "x",
+        "Xi": "-70000",
+        "Xf": "-0.0015",
+        "Xh": "1AE3",
+        "Xb": "s,-3,300",
+        "Xg": "f,0.25,8",
+    }
     assert tagged.tags == plain.tags | copied
 
 
@@ -225,14 +242,23 @@ def test_duplicates_are_the_lesser_reads_of_one_library_with_the_same_ends(sam, 
             write_fastq(tmp_path / f"{lane}{mate}", {name: both[mate] for name, both in pairs.items()}, quality)
     files = [",".join(f"{lane}{mate}" for lane in lanes) for mate in (0, 1)]
     records = parse_sam(sam(reference, *files, *groups, "--mark-duplicates", "-I", "300", cwd=tmp_path))
-    assert sorted(record.name for record in records if record.flag & 0x400) == ["lone", "same", "same", "swapped", "swapped"]
+    assert sorted(record.name for record in records if record.flag & 0x400) == [
+        "lone",
+        "same",
+        "same",
+        "swapped",
+        "swapped",
+    ]
 
 
 def test_unmapped_gets_the_pairs_of_which_nothing_mapped(mapped, tmp_path):
     foreign = pair(0, contig=bases(Random(4), 300))
     mapped({"host": pair(0), "half": (ONE[:100], foreign[1]), "foreign x": foreign}, "--unmapped", tmp_path / "rest")
     for mate, read in enumerate(foreign, 1):
-        assert gzip.decompress((tmp_path / f"rest_{mate}.fq.gz").read_bytes()).decode() == f"@foreign x\n{read}\n+\n{'I' * 100}\n"
+        assert (
+            gzip.decompress((tmp_path / f"rest_{mate}.fq.gz").read_bytes()).decode()
+            == f"@foreign x\n{read}\n+\n{'I' * 100}\n"
+        )
 
 
 @pytest.mark.parametrize("options", [[], ["--mark-duplicates"]])
@@ -240,7 +266,10 @@ def test_records_do_not_depend_on_device_threads_batches_or_memory(sam, example,
     inputs = [example / name for name in ("genome.fa", "lane1_1.fq.gz", "lane1_2.fq.gz")]
     expected = parse_sam(sam(*inputs, *options, "--device", "cpu", "--threads", 1))
     assert sum(record.flag & 2 > 0 for record in expected) > 0.9 * len(expected)
-    assert parse_sam(sam(*inputs, *options, "--device", device, "--threads", 3, "--batch-size", 50, "--memory", "1M")) == expected
+    assert (
+        parse_sam(sam(*inputs, *options, "--device", device, "--threads", 3, "--batch-size", 50, "--memory", "1M"))
+        == expected
+    )
 
 
 def test_an_index_serves_like_its_fasta_however_that_was_saved(warpseq, sam, reference, reads, tmp_path):
@@ -257,8 +286,12 @@ def test_an_index_serves_like_its_fasta_however_that_was_saved(warpseq, sam, ref
 def test_a_reference_may_have_100000_contigs(mapped, tmp_path):
     sequence = bases(Random(5), 4_000_000)
     contigs = {f"c{number}": sequence[40 * number : 40 * number + 40] for number in range(100_000)}
-    records = mapped({name: contigs[name] for name in ("c0", "c70001", "c99999")}, to=write_fasta(tmp_path / "many.fa", contigs))
-    assert [record.place for record in primaries(records).values()] == [(name, 1, "40M") for name in ("c0", "c70001", "c99999")]
+    records = mapped(
+        {name: contigs[name] for name in ("c0", "c70001", "c99999")}, to=write_fasta(tmp_path / "many.fa", contigs)
+    )
+    assert [record.place for record in primaries(records).values()] == [
+        (name, 1, "40M") for name in ("c0", "c70001", "c99999")
+    ]
 
 
 @pytest.mark.parametrize(
@@ -313,7 +346,9 @@ def test_bad_reads_leave_no_output(refuses, reference, reads, tmp_path, device, 
     (tmp_path / "fewer.fq").write_bytes(b"".join(text.splitlines(keepends=True)[:400]))
     write_fastq(tmp_path / "long.fq", {"read": ONE[:2001]})
     write_fastq(tmp_path / "name.fq", {"n" * 255: ONE[:50]})
+    write_fastq(tmp_path / "old.fq", {"read": ONE[:50]}, quality="h")
     for code, files, naming in [
+        (65, ["old.fq"], "Phred+64"),
         (65, ["cut.fq.gz"], "cut.fq.gz"),
         (65, ["malformed.fq"], ["malformed.fq", "1,001"]),
         (65, [reads, "fewer.fq"], "fewer.fq"),
@@ -321,7 +356,19 @@ def test_bad_reads_leave_no_output(refuses, reference, reads, tmp_path, device, 
         (65, ["name.fq"], ["name.fq", "254"]),
         (66, ["missing.fq"], "missing.fq"),
     ]:
-        refuses(code, "align-score", "map", reference, *files, "--device", device, "-o", *output, naming=naming, cwd=tmp_path)
+        refuses(
+            code,
+            "align-score",
+            "map",
+            reference,
+            *files,
+            "--device",
+            device,
+            "-o",
+            *output,
+            naming=naming,
+            cwd=tmp_path,
+        )
     refuses(66, "align-score", "map", "missing.fa", reads, "-o", *output, naming="missing.fa", cwd=tmp_path)
 
 

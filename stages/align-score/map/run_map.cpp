@@ -8,6 +8,7 @@
 #include "libcore/io/fastq_text.hpp"
 #include "libcore/io/input_file.hpp"
 #include "libcore/io/read_reader.hpp"
+#include "libcore/report/cycle_table.hpp"
 #include "libcore/runtime/algorithms.hpp"
 #include "stages/align-score/map/mapper.hpp"
 #include "stages/align-score/map/reference_files.hpp"
@@ -19,8 +20,8 @@ namespace warpseq::align_score {
 namespace {
 
 constexpr BatchSize kBatchSize{.on_cpu = size_t{1} << 20, .on_gpu = size_t{96} << 20, .expansion = Mapper::kExpansion};
-/// A lane's insert sizes are measured on this many of its first pairs.
-constexpr size_t kSamplePairs = 16384;
+/// A lane's insert sizes and quality encoding are judged by this many of its first pairs or reads.
+constexpr size_t kSampleSize = 16384;
 /// For a lane with too few placed pairs to measure.
 constexpr InsertSize kUsualInserts{.mean = 400, .deviation = 200, .low = 1, .high = 1200};
 
@@ -100,6 +101,19 @@ std::string temporary_folder(const MapOptions& options, const OutputFile& record
   return options.temporary_folder;
 }
 
+/// BAM would keep such qualities 31 too high.
+void refuse_phred64(const ReadBatch& sample, const std::string& file) {
+  uint8_t lowest = '~', highest = '!';
+  for (size_t read = 0; read < sample.size(); ++read) {
+    for (const uint8_t quality : sample.mates[0].qualities(read)) {
+      lowest = std::min(lowest, quality);
+      highest = std::max(highest, quality);
+    }
+  }
+  if (!report::is_phred64(lowest - '!', highest - '!', sample.max_length)) return;
+  fail(Exit::bad_input, "the qualities of {} look like Phred+64. Convert them with 'warpseq-trim --phred64'.", file);
+}
+
 /// The seed hits that a worker can take at once, if every one of them had to be extended.
 uint64_t max_hits(Runtime& runtime) {
   constexpr uint64_t kBytesPerHit = 250;
@@ -157,7 +171,9 @@ class MapRun {
 
   void map_lane(size_t lane) {
     ReadReader& reader = readers_[lane];
-    const Inserts inserts = reader.paired() ? inserts_of(lane) : Inserts{};
+    const ReadBatch& sample = reader.sample(runtime_, kSampleSize);
+    if (reader.sam_header() == nullptr) refuse_phred64(sample, options_.lanes[lane].first);
+    const Inserts inserts = reader.paired() ? inserts_of(sample, options_.lanes[lane].first) : Inserts{};
     const LaneState state{options_.lanes[lane].first, groups_[lane], InsertTable(inserts, options_.scores.match)};
     std::atomic<uint64_t> fragments = 0;
     reader.for_each_batch(runtime_, kBatchSize, [&](Worker& worker, const ReadBatch& batch) {
@@ -168,11 +184,10 @@ class MapRun {
     result_.lanes.push_back({state.group.id, fragments * (reader.paired() ? 2 : 1), inserts.sizes[align::kInward]});
   }
 
-  Inserts inserts_of(size_t lane) {
+  Inserts inserts_of(const ReadBatch& sample, const std::string& file) {
     Inserts inserts;
     inserts.sizes[align::kInward] = options_.insert_size;
     if (options_.insert_size) return inserts;
-    const ReadBatch& sample = readers_[lane].sample(runtime_, kSamplePairs);
     const size_t parts = runtime_.on_gpu() ? std::min<size_t>(sample.size(), 1) : divide_up<size_t>(sample.size(), 512);
     std::vector<std::vector<align::Insert>> found(parts + 1);
     runtime_.for_each(parts, [&](Worker& worker, size_t part) {
@@ -186,8 +201,8 @@ class MapRun {
     if (std::ranges::none_of(inserts.sizes, &std::optional<InsertSize>::has_value)) {
       inserts.sizes[align::kInward] = kUsualInserts;
       runtime_.log().info(
-          fmt::format("too few of the first pairs of {} map to measure their inserts; allowing up to {} bases",
-                      options_.lanes[lane].first, kUsualInserts.high));
+          fmt::format("too few of the first pairs of {} map to measure their inserts; allowing up to {} bases", file,
+                      kUsualInserts.high));
     }
     return inserts;
   }

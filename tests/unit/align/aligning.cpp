@@ -39,7 +39,8 @@ std::vector<Extension> extend(Worker& worker, const Context& context, const std:
   return to_host(worker, extensions);
 }
 
-void check_reach(const Scoring& scoring, const Reach& reach, const std::string& query, const std::string& target, int clip) {
+void check_reach(const Scoring& scoring, const Reach& reach, const std::string& query, const std::string& target,
+                 int clip) {
   const Matrix h = prefix_scores(scoring, query, target);
   int best = 0, full = kFloorScore;
   for (size_t row = 0; row < h.size(); ++row) {
@@ -70,7 +71,8 @@ TEST_CASE("extension gives the scores of the whole matrix, and the same ends on 
     const std::string left = mutated(random, text.substr(place - before, before), read % 7 * 3);
     const std::string right = mutated(random, text.substr(place + kSeed, random() % span), read % 5 * 3);
     reads.push_back(left + text.substr(place, kSeed) + right + random_bases(random, read % 3 == 0 ? 40 : 0));
-    anchors.push_back({static_cast<int64_t>(place) - std::ssize(left), read, 0, Interval::of(std::ssize(left), std::ssize(left) + kSeed)});
+    anchors.push_back({static_cast<int64_t>(place) - std::ssize(left), read, 0,
+                       Interval::of(std::ssize(left), std::ssize(left) + kSeed)});
   }
   const Scoring odd{.match = 3, .mismatch = 2, .deletion = {0, 4}, .insertion = {11, 2}, .clip = {0, 60}, .max_gap = 7};
   for (const Scoring& scoring : {Scoring{}, odd}) {
@@ -84,7 +86,8 @@ TEST_CASE("extension gives the scores of the whole matrix, and the same ends on 
         const bool left = side % 2 == 0;
         const size_t strand = anchor.read % 2 * bases.size(), place = anchor.diagonal + anchor.span.begin - strand;
         const std::string contig = text.substr(strand, bases.size()), &read = reads[anchor.read];
-        const std::string query = left ? reverse_complement(read.substr(0, anchor.span.begin)) : read.substr(anchor.span.end);
+        const std::string query =
+            left ? reverse_complement(read.substr(0, anchor.span.begin)) : read.substr(anchor.span.end);
         const std::string target = left ? reverse_complement(contig.substr(0, place)) : contig.substr(place + kSeed);
         const Reach reach = extensions[side].reach;
         check_reach(scoring, reach, query, target.substr(0, query.size() + scoring.max_gap), scoring.clip[side % 2]);
@@ -116,7 +119,8 @@ int score_of_path(const std::string& query, const std::string& target, Span<cons
 
 TEST_CASE("every placement has the best path between its ends, whether or not the batch is mapped in pieces") {
   Random random(4);
-  const std::string bases = repetitive_bases(random) + random_bases(random, 5000), text = bases + reverse_complement(bases);
+  const std::string bases = repetitive_bases(random) + random_bases(random, 5000),
+                    text = bases + reverse_complement(bases);
   const align_score::Index index = index_of(bases, 2);
   std::vector<std::string> reads;
   for (unsigned read = 0; read < 200; ++read) {
@@ -133,11 +137,13 @@ TEST_CASE("every placement has the best path between its ends, whether or not th
         const auto verdicts = to_host(worker, batch.placements.verdicts);
         const auto slots = to_host(worker, batch.context.queries.slots);
         for (size_t read = 0; read < batch.size(); ++read) {
-          for (const Placement& one : to_host(worker, batch.placements.all.subspan(slots[read], verdicts[read].count))) {
+          for (const Placement& one :
+               to_host(worker, batch.placements.all.subspan(slots[read], verdicts[read].count))) {
             std::string query = reads[batch.reads.first_index + read].substr(one.span.begin, one.span.length());
             if (one.reverse) query = reverse_complement(query);
             const std::string target = bases.substr(one.position, one.reference_length);
-            std::vector<uint32_t> path = to_host(worker, batch.operations.subspan(one.first_operation, one.operation_count));
+            std::vector<uint32_t> path =
+                to_host(worker, batch.operations.subspan(one.first_operation, one.operation_count));
             gapped += path.size() > 1;
             if (path.empty()) path = {static_cast<uint32_t>(query.size() << 4)};
             CHECK(score_of_path(query, target, path) == prefix_scores({}, query, target).back().back());

@@ -57,7 +57,8 @@ inline align_score::Index index_of(const std::string& bases, uint32_t sample_shi
   shape.sample_shift = sample_shift;
   shape.section_bits = 10;
   shape.position_bits = 35;
-  return build_index(runtime, align_score::read_genome(folder.write("ref.fa", ">a\n" + bases + "\n")), shape, block_size);
+  return build_index(runtime, align_score::read_genome(folder.write("ref.fa", ">a\n" + bases + "\n")), shape,
+                     block_size);
 }
 
 inline align_score::IndexArrays arrays_on(Worker& worker, const align_score::Index& index) {
@@ -83,7 +84,8 @@ inline ReadBatch batch_of(Worker& worker, const std::vector<std::string>& reads)
 
 inline seed::Queries queries_of(Worker& worker, const std::vector<std::string>& reads) {
   const ReadBatch batch = batch_of(worker, reads);
-  seed::Queries queries{worker.alloc<seed::ReadInfo>(reads.size()), worker.alloc_zeroed<uint32_t>(reads.size() + 1), {}, {}};
+  seed::Queries queries{
+      worker.alloc<seed::ReadInfo>(reads.size()), worker.alloc_zeroed<uint32_t>(reads.size() + 1), {}, {}};
   worker.run(seed::MeasureReads{batch, queries, worker.alloc_zeroed<uint32_t>(1).data()});
   exclusive_sum(worker, queries.slots);
   queries.bases = worker.alloc<uint64_t>(worker.fetch(&queries.slots.back()));

@@ -8,14 +8,16 @@ namespace {
 
 std::vector<int64_t> places_of(std::string_view text, std::string_view pattern) {
   std::vector<int64_t> places;
-  for (size_t at = 0; (at = text.find(pattern, at)) != std::string_view::npos; ++at) places.push_back(std::ssize(text.substr(0, at)));
+  for (size_t at = 0; (at = text.find(pattern, at)) != std::string_view::npos; ++at)
+    places.push_back(std::ssize(text.substr(0, at)));
   return places;
 }
 
 using Hit = std::tuple<int64_t, int, int>;  // the diagonal, and the seed's begin and end
 
 /// The hits of the three rounds, straight from their definitions.
-std::set<Hit> expected_hits(std::string_view text, std::string_view read, const seed::SeedRules& rules, bool all_rounds) {
+std::set<Hit> expected_hits(std::string_view text, std::string_view read, const seed::SeedRules& rules,
+                            bool all_rounds) {
   const int length = static_cast<int>(read.size());
   const auto count = [&](int begin, int end) { return places_of(text, read.substr(begin, end - begin)).size(); };
   const auto maximal = [&](size_t min_hits) {
@@ -29,7 +31,8 @@ std::set<Hit> expected_hits(std::string_view text, std::string_view read, const 
   };
   std::set<Hit> hits;
   const auto add = [&](int begin, int end) {
-    for (const int64_t place : places_of(text, read.substr(begin, end - begin))) hits.emplace(place - begin, begin, end);
+    for (const int64_t place : places_of(text, read.substr(begin, end - begin)))
+      hits.emplace(place - begin, begin, end);
   };
   for (const auto& [begin, end] : maximal(1)) {
     add(begin, end);
@@ -46,13 +49,17 @@ std::set<Hit> expected_hits(std::string_view text, std::string_view read, const 
   return hits;
 }
 
-std::vector<std::set<Hit>> found_hits(Worker& worker, const align_score::Index& index, const std::vector<std::string>& reads,
-                                      const seed::SeedRules& rules) {
+std::vector<std::set<Hit>> found_hits(Worker& worker, const align_score::Index& index,
+                                      const std::vector<std::string>& reads, const seed::SeedRules& rules) {
   const align_score::IndexArrays arrays = arrays_on(worker, index);
   const seed::Queries queries = queries_of(worker, reads);
-  const seed::FindSeeds search{arrays.fm_index(), arrays.reference().text, rules, queries,
+  const seed::FindSeeds search{arrays.fm_index(),
+                               arrays.reference().text,
+                               rules,
+                               queries,
                                worker.alloc_zeroed<seed::Seed>(queries.bases.size() * seed::kSeedsPerSlot),
-                               worker.alloc<seed::SeedSummary>(reads.size()), worker.alloc_zeroed<uint64_t>(reads.size() + 1)};
+                               worker.alloc<seed::SeedSummary>(reads.size()),
+                               worker.alloc_zeroed<uint64_t>(reads.size() + 1)};
   worker.run(search);
   exclusive_sum(worker, search.hit_counts);
   const size_t count = worker.fetch(&search.hit_counts.back());
@@ -64,7 +71,8 @@ std::vector<std::set<Hit>> found_hits(Worker& worker, const align_score::Index& 
   const auto seeds = to_host(worker, search.seeds);
   std::vector<std::set<Hit>> found(reads.size());
   for (size_t hit = 0; hit < count; ++hit) {
-    found[hits.key.read(keys[hit])].emplace(hits.key.place(keys[hit]), seeds[indices[hit]].begin, seeds[indices[hit]].end);
+    found[hits.key.read(keys[hit])].emplace(hits.key.place(keys[hit]), seeds[indices[hit]].begin,
+                                            seeds[indices[hit]].end);
   }
   return found;
 }
@@ -78,8 +86,9 @@ std::set<int64_t> diagonals_of(const std::set<Hit>& hits) {
 TEST_CASE("the index holds the suffixes in order, whatever the repeats and the block size") {
   Random random(1);
   const std::string half = random_bases(random, 3000);
-  for (const std::string& bases : {std::string("A"), std::string("ACGT"), std::string(5000, 'A'), std::string(4096, 'T'),
-                                   half + reverse_complement(half), random_bases(random, 40000), repetitive_bases(random)}) {
+  for (const std::string& bases :
+       {std::string("A"), std::string("ACGT"), std::string(5000, 'A'), std::string(4096, 'T'),
+        half + reverse_complement(half), random_bases(random, 40000), repetitive_bases(random)}) {
     const std::string text = bases + reverse_complement(bases);
     std::vector<int64_t> expected(text.size() + 1), found(expected.size());
     std::iota(expected.begin(), expected.end(), 0);
@@ -111,8 +120,13 @@ TEST_CASE("the largest reference has rows and positions that fit the index, and 
 TEST_CASE("seeds are those that their definitions give, with and without sampled positions") {
   Random random(2);
   const std::string bases = repetitive_bases(random), text = bases + reverse_complement(bases);
-  std::vector<std::string> reads = {"", "ACGT", std::string(50, 'N'), text.substr(0, 64), text.substr(text.size() - 19),
-                                    "GGG" + text.substr(0, 60), text.substr(text.size() - 60) + "AAA"};
+  std::vector<std::string> reads = {"",
+                                    "ACGT",
+                                    std::string(50, 'N'),
+                                    text.substr(0, 64),
+                                    text.substr(text.size() - 19),
+                                    "GGG" + text.substr(0, 60),
+                                    text.substr(text.size() - 60) + "AAA"};
   for (unsigned read = 0; read < 60; ++read) {
     reads.push_back(mutated(random, text.substr(random() % text.size(), 20 + random() % 130), read % 6));
   }
