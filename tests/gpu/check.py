@@ -85,7 +85,9 @@ def records(path: Path) -> list[bytes]:
             return [
                 line for name in archive.namelist() if name.endswith(".txt") for line in archive.read(name).splitlines()
             ]
-    data = gzip.decompress(path.read_bytes()) if path.suffix in (".gz", ".bam") else path.read_bytes()
+    # gzip.decompress would take quadratic time over BGZF's many members.
+    with gzip.open(path) if path.suffix in (".gz", ".bam") else path.open("rb") as file:
+        data = file.read()
     if path.suffix == ".bam":
         return list(bam_records(data))
     if path.suffix == ".json":
