@@ -14,7 +14,7 @@ namespace {
 
 using Pieces = std::vector<std::string_view>;
 
-constexpr size_t kSeedLength = 10, kKitSeedLength = 16, kMaxAdapterLength = 33, kMinSupport = 5;
+constexpr size_t kSeedLength = 10, kKitSeedLength = 16, kMaxAdapterLength = 33, kMinSupport = 5, kEnoughAdapters = 1000;
 
 std::string_view text_of(Span<const uint8_t> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
@@ -69,7 +69,7 @@ std::string adapter_of_kit(const Reads& reads) {
     for (size_t at = 0; at < 8; ++at) known[slot(adapter.substr(at))] = true;
   }
   std::vector<size_t> counts(adapters.size()), matched(adapters.size());
-  for (size_t read = 0; read < reads.size(); ++read) {
+  for (size_t read = 0; read < reads.size() && std::ranges::max(counts) < kEnoughAdapters; ++read) {
     const std::string_view bases = text_of(reads.bases(read));
     bool promising = false;
     for (size_t at = 0; at + 8 <= bases.size(); at += 8) promising |= known[slot(bases.substr(at))];
@@ -166,13 +166,12 @@ void complete_from_kits(DetectedAdapters& detected) {
 }  // namespace
 
 DetectedAdapters detect_adapters(const ReadBatch& sample) {
-  constexpr size_t kEnoughOverhangs = 1000;
   DetectedAdapters detected;
   // Long reads have their adapters in front and between joined molecules, where a cut would lose what follows.
   if (sample.max_length > 1000) return detected;
   Pieces overhangs[2];
   size_t pairs = 0;
-  for (; sample.mate_count == 2 && pairs < sample.size() && overhangs[0].size() < kEnoughOverhangs; ++pairs) {
+  for (; sample.mate_count == 2 && pairs < sample.size() && overhangs[0].size() < kEnoughAdapters; ++pairs) {
     const int fragment = overlap_fragment(sample.mates[0].bases(pairs), sample.mates[1].bases(pairs));
     for (int mate = 0; mate < 2 && fragment >= 0; ++mate) {
       const std::string_view bases = text_of(sample.mates[mate].bases(pairs));
