@@ -22,10 +22,10 @@ struct WarpTeam {
 
   template <class Search>
   __device__ static int first(int begin, int end, Search search) {
-    constexpr int kPiece = 256;
-    for (; begin < end; begin += 32 * kPiece) {
-      const int from = begin + kPiece * static_cast<int>(warp_lane());
-      const int found = from < end ? search(from, std::min(from + kPiece, end)) : kNowhere;
+    // Pieces grow, so that a near find is quick and a far one repays each piece's start.
+    for (int piece = 8; begin < end; begin += 32 * piece, piece = std::min(2 * piece, 1024)) {
+      const int from = begin + piece * static_cast<int>(warp_lane());
+      const int found = from < end ? search(from, std::min(from + piece, end)) : kNowhere;
       const unsigned finders = __ballot_sync(kFullWarp, found != kNowhere);
       if (finders != 0) return __shfl_sync(kFullWarp, found, lowest_bit(finders));
     }
