@@ -137,6 +137,8 @@ std::vector<AdapterSet::Label> read_adapter_fasta(const std::string& path) {
   std::vector<AdapterSet::Label> records;
   TextReader reader(path);
   while (const std::optional<std::string_view> line = reader.next_line()) {
+    if (line->find('\r') != std::string_view::npos)
+      fail(Exit::bad_input, "the lines of {} end in a bare CR; save it with LF or CRLF.", path);
     const std::string bases = clean_bases(*line);
     if (line->starts_with('>')) {
       records.push_back({std::string(line->substr(1, line->find_first_of(" \t") - 1)), ""});
@@ -148,6 +150,14 @@ std::vector<AdapterSet::Label> read_adapter_fasta(const std::string& path) {
     }
   }
   if (records.empty()) fail(Exit::bad_input, "{} holds no adapters.", path);
+  for (const auto& [name, sequence] : records) {
+    // Besides letters there may be the marks of cutadapt's notation.
+    const size_t bad = sequence.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ^$.{}0123456789");
+    if (sequence.empty()) fail(Exit::bad_input, "{}: the adapter '{}' has no bases.", path, excerpt(name));
+    if (bad != std::string::npos)
+      fail(Exit::bad_input, "{}: the adapter '{}' holds '{}', which is not a base.", path, excerpt(name),
+           excerpt(sequence.substr(bad, 1)));
+  }
   return records;
 }
 

@@ -307,6 +307,7 @@ def bad_files(tmp_path):
     write_fastq(tmp_path / "fewer.fq", reads[:-1])
     write_fastq(tmp_path / "old.fq", [make_read("r", "ACGT", [33, 50, 60, 71])])
     write_fastq(tmp_path / "new.fq", [make_read("r", "ACGT", [2, 20, 30, 40])])
+    (tmp_path / "bare.fa").write_text(">a\n>b\nACGTACGT\n")
     (tmp_path / "typo.yaml").write_text("gpu_params:\n  crop_mod: mask\n")
     return tmp_path
 
@@ -321,6 +322,7 @@ def bad_files(tmp_path):
         (65, "-i new.fq --phred64", "not Phred+64"),
         (65, "-i good.fq --adapter_fasta good.fq", "line 1"),
         (65, "-i good.fq --filter_by_index1 good.fq", "line 1"),
+        (65, "-i good.fq --adapter_fasta bare.fa", "bare.fa"),
         (66, "-i missing.fq", "missing.fq"),
         (64, "", "--in1"),
         (64, "-i good.fq -o good.fq", "good.fq"),
