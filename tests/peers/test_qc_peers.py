@@ -88,7 +88,9 @@ def test_the_kmer_module_finds_fastqcs_kmers(warpseq, peer, corpus, tmp_path):
         run(name, reads, "-l", tmp_path / "limits.txt", "-o", tmp_path)
         grade, _, *rows = read_modules(tmp_path / "beevirus_interleaved_fastqc.zip")["Kmer Content"]
         # Ties at the end of the list come in no fixed order.
-        tables.append([grade, *sorted((row[0], row[1], round(row[3], 2), row[4]) for row in rows if row[3] > rows[-1][3])])
+        tables.append(
+            [grade, *sorted((row[0], row[1], round(row[3], 2), row[4]) for row in rows if row[3] > rows[-1][3])]
+        )
     assert tables[0] == tables[1]
     assert len(tables[0]) > 5
 
