@@ -81,6 +81,7 @@ def test_a_sheet_as_people_save_it_gives_the_clean_sheets_plan(plan, form):
         (CLEAN.replace("a_2", "./a_1"), "line 2: ./a_1.fq is already on line 2"),
         (CLEAN.replace("skin", "liver"), "line 4: of this lane and line 2's only one is paired"),
         (CLEAN.replace("skin", "liver_L1"), "line 4: 'liver_L1' and line 2's 'liver' would both write"),
+        (CLEAN.replace("liver,b", "Liver,b"), "line 3: 'Liver' and line 2's 'liver' would both write"),
         (CLEAN.replace("skin", ""), "line 4: the sample has no name"),
         (CLEAN.replace("skin", "#skin"), "line 4: a sample's name cannot start with '#'"),
         (CLEAN.replace("c.fq,", ",c.fq"), "line 4: it has fastq_2 without fastq_1"),
@@ -97,6 +98,11 @@ def test_a_sheet_as_people_save_it_gives_the_clean_sheets_plan(plan, form):
 )
 def test_a_faulty_sheet_is_refused_with_the_cause(plan, tmp_path, sheet, message):
     assert message.format(folder=tmp_path / "sheets") in plan(sheet)
+
+
+def test_names_in_any_script_stay_apart_in_ascii(plan):
+    sheet = "sample,fastq_1\n肝,a_1.fq\n肾,a_2.fq\nCaf\u00e9 1,b_1.fq\nCafe\u0301 1,b_2.fq\n"
+    assert [sample["id"] for sample in plan(sheet)["samples"]] == ["u809D", "u80BE", "Cafe_1"]
 
 
 def test_a_bam_is_paired_if_its_records_are(plan):

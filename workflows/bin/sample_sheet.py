@@ -123,7 +123,7 @@ def cells_by_column(header: list[str], cells: list[str], folder: Path) -> dict[s
 def ascii_name(name: str) -> str:
     """A BAM's header holds only ASCII."""
     letters = "".join(letter for letter in unicodedata.normalize("NFKD", name) if not unicodedata.combining(letter))
-    return re.sub("[^ -~]", "_", letters)
+    return re.sub("[^ -~]", lambda letter: f"u{ord(letter[0]):04X}", letters)
 
 
 def file_stem(name: str) -> str:
@@ -150,7 +150,7 @@ def add_row(sample: Sample, line: int, files: dict[str, str]) -> None:
 
 
 def name_lanes(sheet: Path, samples: list[Sample]) -> None:
-    """Gives each lane the stem of its files, and refuses two that would overwrite each other."""
+    """Gives each lane the stem of its files, and refuses two that differ at most in case, as a slip of the hand does."""
     taken: dict[str, Sample] = {}
     for sample in samples:
         stems = [sample.id]
@@ -158,11 +158,11 @@ def name_lanes(sheet: Path, samples: list[Sample]) -> None:
             lane.id = sample.id if len(sample.lanes) == 1 else f"{sample.id}_L{number}"
             stems += [lane.id, f"{lane.id}_1", f"{lane.id}_2"] if lane.paired else [lane.id]
         for stem in stems:
-            other = taken.setdefault(stem, sample)
+            other = taken.setdefault(stem.lower(), sample)
             if other is not sample:
                 raise InputError(
                     f"{sheet}, line {sample.line}: '{sample.name}' and line {other.line}'s '{other.name}' "
-                    f"would both write files named {stem}; rename one"
+                    f"would both write files named {stem}; spell them alike if they are one sample, or else rename one"
                 )
 
 
@@ -175,10 +175,10 @@ def read_sample_sheet(sheet: Path) -> list[Sample]:
             continue
         try:
             row = cells_by_column(header, cells, sheet.parent)
-            name = row["sample"]
+            name = unicodedata.normalize("NFC", row["sample"])
             if not name:
                 raise InputError("the sample has no name")
-            if re.search(r"^#|[\\\x00-\x1f]", name) or len(name) > 200:
+            if re.search(r"^#|[\\\x00-\x1f]", name) or len(ascii_name(name)) > 200:
                 raise InputError(
                     "a sample's name cannot start with '#', pass 200 letters, or hold '\\', a tab or a line break"
                 )
