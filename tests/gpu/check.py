@@ -29,9 +29,11 @@ from itertools import zip_longest
 from pathlib import Path
 
 Words = list[str | Path]
+Check = Callable[[Path, float], str]  # gets a folder and a timeout; says what it found, or raises
+Checks = dict[str, Check]
 
 # What a report says of the run, and not of the data.
-RUN_KEYS = {"command", "command_line", "device", "seconds", "threads"}
+RUN_KEYS = {"command", "device", "seconds"}
 
 
 class CheckError(Exception):
@@ -152,13 +154,14 @@ def make_commands(folder: Path, pairs: int) -> tuple[list[Command], list[Command
 
     simulate("example", "-o", ".")
     simulate("reads", "genome.fa", "-n", "1000", "--indels", "0.002", "-o", "few_1.fq.gz", "-O", "few_2.fq.gz")
+    simulate("proteins", "proteins.faa", "-n", "12", "--divergence", "0.05", "-o", "few.faa")
     simulate("genome", "--length", "2M", "--contigs", "3", "-o", "repeats.fa")
     harder = ["--divergence", "0.01", "--indels", "0.001", "--format", "gzip", "--level", "6"]
     simulate("reads", "repeats.fa", "-n", str(pairs), *harder, "-o", "many_1.fq.gz", "-O", "many_2.fq.gz")
 
     few = [folder / "few_1.fq.gz", folder / "few_2.fq.gz"]
     small = read_commands("the example", folder / "genome.fa", few)
-    small += search_commands("the example's", folder / "profiles.hmm", folder / "proteins.faa", few[0], 300)
+    small += search_commands("the example's", folder / "profiles.hmm", folder / "few.faa", few[0], 100)
     large = read_commands("single reads", folder / "genome.fa", [folder / "single.fq.gz"])
     large += read_commands("repeats", folder / "repeats.fa", [folder / "many_1.fq.gz", folder / "many_2.fq.gz"])
     if corpus_name := os.environ.get("WARPSEQ_CORPUS"):
@@ -173,7 +176,7 @@ def make_commands(folder: Path, pairs: int) -> tuple[list[Command], list[Command
     return small, large
 
 
-def report(name: str, check: Callable[[Path, float], str], folder: Path, timeout: float) -> bool:
+def report(folder: Path, timeout: float, name: str, check: Check) -> bool:
     start = time.perf_counter()
     try:
         verdict, detail = "ok", check(folder / re.sub(r"\W+", "-", name), timeout)
@@ -191,7 +194,7 @@ def main() -> int:
     )
     parser.add_argument("--pairs", type=int, default=200_000, help="size of the largest simulated input")
     parser.add_argument("--only", default="", help="run the checks whose names match this regular expression")
-    parser.add_argument("--jobs", type=int, default=6, help="checks that run at once")
+    parser.add_argument("--jobs", type=int, default=8, help="checks that run at once")
     parser.add_argument("--timeout", type=float, default=120, help="seconds that one command may take")
     arguments = parser.parse_args()
 
@@ -209,13 +212,17 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         small, large = make_commands(folder / "inputs", arguments.pairs)
-        checks: dict[str, Callable[[Path, float], str]] = {}
-        checks |= {test.name: partial(run_unit_tests, test) for test in unit_tests}
-        checks |= {command.name: partial(compare_devices, command) for command in large + small}
-        checks |= {f"{tool}, {command.name}": partial(sanitize, tool, command) for tool in tools for command in small}
-        chosen = [name for name in checks if re.search(arguments.only, name)]
-        with ThreadPoolExecutor(arguments.jobs) as pool:
-            passed = list(pool.map(lambda name: report(name, checks[name], folder, arguments.timeout), chosen))
+        comparisons: Checks = {command.name: partial(compare_devices, command) for command in large + small}
+        units: Checks = {test.name: partial(run_unit_tests, test) for test in unit_tests}
+        sanitized: Checks = {
+            f"{tool}, {command.name}": partial(sanitize, tool, command) for tool in tools for command in small
+        }
+        passed: list[bool] = []
+        # The unit tests wait for the GPU thousands of times, which crawls when processes share it.
+        for checks, jobs in ((comparisons, arguments.jobs), (units, 1), (sanitized, arguments.jobs)):
+            chosen = {title: check for title, check in checks.items() if re.search(arguments.only, title)}
+            with ThreadPoolExecutor(jobs) as pool:
+                passed += pool.map(partial(report, folder, arguments.timeout), chosen, chosen.values())
     print(f"{sum(passed)} of {len(passed)} checks passed")
     return 0 if passed and all(passed) else 1
 
