@@ -26,7 +26,7 @@ def run_engine(peer, bin_dir):
             arguments = ["--snakefile", home / "Snakefile", *options, "--config"]
             arguments += [f"{name}={value}" for name, value in parameters.items()]
         variables = {**os.environ, "WARPSEQ_BIN": str(bin_dir), **(environment or {})}
-        return peer(engine, *arguments, cwd=folder, env=variables, check=check, timeout=900)
+        return peer(engine, *arguments, cwd=folder, env=variables, check=check, timeout=400)
 
     return run
 

@@ -6,6 +6,7 @@ import subprocess
 from collections import Counter
 
 import pytest
+
 from workflows.results import assert_same_results, file_names, multiqc_data, read_names, table_rows
 
 ENGINES = ["nextflow", "snakemake"]
