@@ -27,12 +27,12 @@ WARPSEQ_HMM_INLINE void fill_accuracy(const BundleState& state, const Matrix& ma
                                                                lanes.select(insert > match, way(kFromInsert), zero))};
   };
   Floats n = zero, c = never, last_row = zero, last_place = zero;
-  float* usage = matrix.row(0);
+  float* usage = lanes.own_cells(matrix.row(0));
   state.fill_row(never);
 
   for (int row = 1; row <= state.rows; ++row) {
     const Floats factor = state.read(posteriors, row, &RowPosteriors::factor, 0);
-    float* cells = matrix.row(row);
+    float* cells = lanes.own_cells(matrix.row(row));
     Arrival arrival = leave(state.load_slot(state.depth - 1));
     arrival.best = lanes.shift_up(arrival.best, never);
     arrival.way = lanes.shift_up(arrival.way, zero);
@@ -44,7 +44,7 @@ WARPSEQ_HMM_INLINE void fill_accuracy(const BundleState& state, const Matrix& ma
     sweep(
         state.depth,
         [&](int slot) {
-          const int match = matrix.offset(slot, kMatch), insert = matrix.offset(slot, kInsert);
+          const unsigned match = matrix.offset(slot, kMatch), insert = matrix.offset(slot, kInsert);
           return Loaded{state.load_slot(slot), lanes.load(cells + match), lanes.load(cells + insert),
                         lanes.load(usage + match), lanes.load(usage + insert)};
         },
@@ -110,8 +110,8 @@ WARPSEQ_HMM_INLINE void expect_composition(const BundleState& state, const Matri
   const QuadLanes& lanes = state.lanes;
   const Floats share = state.one / state.length;
   for (int slot = 0; slot < state.depth; ++slot) {
-    lanes.set(slot, kMatch, lanes.load(matrix.row(0) + matrix.offset(slot, kMatch)) * share);
-    lanes.set(slot, kInsert, lanes.load(matrix.row(0) + matrix.offset(slot, kInsert)) * share);
+    lanes.set(slot, kMatch, lanes.load(lanes.own_cells(matrix.row(0)) + matrix.offset(slot, kMatch)) * share);
+    lanes.set(slot, kInsert, lanes.load(lanes.own_cells(matrix.row(0)) + matrix.offset(slot, kInsert)) * share);
   }
   for (int residue = 0; residue < kResidues; ++residue) {
     const float* odds = state.match_odds + residue * state.depth * kQuad;

@@ -39,18 +39,19 @@ WARPSEQ_HMM_INLINE StripLanes::Vector best_diagonals(const StripLanes& lanes, co
 /// MSV, any number of ungapped segments:
 ///   V(i,k) = max(V(i-1,k-1), B) + gain(k, x_i)      B = max(base, best V so far - exit) - move - entry
 /// One pair at a time, striped over all lanes, with the row in memory. It sees about 1 pair in 300.
-WARPSEQ_HMM_INLINE void score_msv(const WordLanes& lanes, const Msv& job, Pair& pair, int16_t* row) {
+WARPSEQ_HMM_INLINE void score_msv(const WordLanes& lanes, const Msv& job, Pair& pair, int16_t* scratch) {
+  int16_t* row = lanes.own(scratch);
   const Model& model = job.group.models[pair.model];
   const Target target = job.set.targets[pair.target];
   const uint8_t* codes = job.set.codes_of(target);
-  const int depth = model.word_depth, width = lanes.count();
+  const ptrdiff_t depth = model.word_depth, width = lanes.count();
   const int way_in = target.msv_move_cost + model.msv_entry_cost, overflow = 255 - model.msv_bias;
   for (int slot = 0; slot < depth; ++slot) lanes.store(lanes.all(0), row + slot * width);
   int begin = kByteBase > way_in ? kByteBase - way_in : 0, to_beat = kByteBase + kByteExitCost;
   // Where SSV would have answered, the empty diagonal counts.
   auto best = lanes.all(ssv_applies(model, target) ? begin : 0), last = lanes.all(0);
   for (int position = 0; position < target.length && to_beat < overflow; ++position) {
-    const int16_t* gains = job.group.gains_of(model) + codes[position] * depth * width;
+    const int16_t* gains = lanes.own(job.group.gains_of(model) + codes[position] * depth * width);
     auto diagonal = lanes.shift_up(last);
     for (int slot = 0; slot < depth; ++slot) {
       last = lanes.add(lanes.max(diagonal, lanes.all(begin)), lanes.table(gains + slot * width));
@@ -72,17 +73,17 @@ struct MemoryRow {
   static constexpr int kUnrolled = 4;
 
   const WordLanes& lanes;
-  const int16_t* transitions;
+  const int16_t* transitions;  ///< from `lanes.own`, like `cells`
   int16_t* cells;
   int depth;
 
-  [[nodiscard]] WARPSEQ_HMM_INLINE WordLanes::Vector transition(int slot, int which) const {
+  [[nodiscard]] WARPSEQ_HMM_INLINE WordLanes::Vector transition(ptrdiff_t slot, int which) const {
     return lanes.table(transitions + (slot * kTransitions + which) * lanes.count());
   }
-  [[nodiscard]] WARPSEQ_HMM_INLINE WordLanes::Vector get(int slot, int state) const {
+  [[nodiscard]] WARPSEQ_HMM_INLINE WordLanes::Vector get(ptrdiff_t slot, int state) const {
     return lanes.load(cells + (2 * slot + state) * lanes.count());
   }
-  WARPSEQ_HMM_INLINE void set(int slot, int state, WordLanes::Vector value) {
+  WARPSEQ_HMM_INLINE void set(ptrdiff_t slot, int state, WordLanes::Vector value) {
     lanes.store(value, cells + (2 * slot + state) * lanes.count());
   }
 };
@@ -110,13 +111,13 @@ WARPSEQ_HMM_INLINE void filter_viterbi(const WordLanes& lanes, const Viterbi& jo
   auto begin = lanes.all(kWordBase + target.viterbi_move), best = nothing;
   int next_code = codes[0];
   for (int position = 0; position < target.length; ++position) {
-    const int16_t* scores = match_words + next_code * row.depth * lanes.count();
+    const int16_t* scores = lanes.own(match_words + next_code * row.depth * lanes.count());
     next_code = codes[position + 1];
     auto diagonal = lanes.shift_up(row.get(row.depth - 1, kOnward)), deletion = nothing;
     WARPSEQ_HMM_UNROLL_BY(Row::kUnrolled)
     for (int slot = 0; slot < row.depth; ++slot) {
       const auto match = lanes.add(lanes.add_max(begin, row.transition(slot, kBM), diagonal),
-                                   lanes.table(scores + slot * lanes.count()));
+                                   lanes.table(scores + ptrdiff_t{slot} * lanes.count()));
       const auto insert = row.get(slot, kInsert);
       best = lanes.max(best, match);
       diagonal = row.get(slot, kOnward);

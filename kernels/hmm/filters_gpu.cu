@@ -96,7 +96,7 @@ __global__ void __launch_bounds__(kFilterThreads) viterbi_kernel(const Viterbi j
     const Model& model = job.group.models[pair.model];
     if (model.word_depth != kDepth) break;
     if (!waits_for(pair, Step::viterbi)) continue;
-    RegisterRow<kDepth> row(job.group.transition_words(model));
+    RegisterRow<kDepth> row(WordLanes::own(job.group.transition_words(model)));
     warp::filter_viterbi({}, job, pair, row);
   }
 }
@@ -108,8 +108,8 @@ __global__ void deep_viterbi_kernel(const Viterbi job) {
     const Model& model = job.group.models[pair.model];
     if (model.word_depth <= kDeepestRegisterRow) break;
     if (!waits_for(pair, Step::viterbi)) continue;
-    warp::MemoryRow row{lanes, job.group.transition_words(model), &job.scratch[grid_warp() * job.row_size()],
-                        model.word_depth};
+    warp::MemoryRow row{lanes, WordLanes::own(job.group.transition_words(model)),
+                        WordLanes::own(&job.scratch[grid_warp() * job.row_size()]), model.word_depth};
     warp::filter_viterbi(lanes, job, pair, row);
   }
 }

@@ -35,7 +35,7 @@ inline constexpr int kQuad = 4;
 
 /// Where a transition's odds lie in a model's table: a CPU loads a quad of one transition at a time, and a GPU's thread
 /// all of its own.
-WARPSEQ_INLINE constexpr int transition_place(bool on_gpu, int slot, int lane, int which) {
+WARPSEQ_INLINE constexpr ptrdiff_t transition_place(bool on_gpu, ptrdiff_t slot, int lane, int which) {
   return slot * kTransitions * kQuad + (on_gpu ? lane * kTransitions + which : which * kQuad + lane);
 }
 
@@ -193,7 +193,8 @@ struct FillTables {
       group.transition_words(model)[(word_slot * kTransitions + transition) * lanes + word_lane] =
           static_cast<int16_t>(word);
       if (quad_lane < kQuad) {
-        group.transition_odds(model)[transition_place(WARPSEQ_ON_GPU, quad_slot, quad_lane, transition)] = odds_of(score);
+        group.transition_odds(model)[transition_place(WARPSEQ_ON_GPU, quad_slot, quad_lane, transition)] =
+            odds_of(score);
       }
     }
   }

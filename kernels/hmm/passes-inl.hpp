@@ -10,26 +10,27 @@ namespace warpseq::hmm::WARPSEQ_HMM_TARGET {
 
 using Floats = QuadLanes::Vector;
 
-/// Calls `use(step, load(step))` for steps 0 to `count` - 1. The loads of several steps are issued together, because a
-/// GPU has too few of these warps to hide their latency otherwise.
-template <class Load, class Use>
-WARPSEQ_HMM_INLINE void sweep(int count, Load load, Use use) {
-  constexpr int kAhead = QuadLanes::kLoadsAhead;
-  decltype(load(0)) loaded[kAhead];
-  int first = 0;
+/// Calls `use(step, load(step))` for steps `first` to `count` - 1. The loads of `kAhead` steps are issued together,
+/// because a GPU has too few of these warps to hide their latency otherwise. False if `go_on` said no after some of
+/// them.
+template <int kAhead, class Load, class Use, class GoOn>
+WARPSEQ_HMM_INLINE bool sweep_while(int first, int count, Load load, Use use, GoOn go_on) {
+  WARPSEQ_HMM_UNROLL_BY(1)
   for (; first + kAhead <= count; first += kAhead) {
+    decltype(load(0)) loaded[kAhead];
     WARPSEQ_HMM_UNROLL
     for (int step = 0; step < kAhead; ++step) loaded[step] = load(first + step);
     WARPSEQ_HMM_UNROLL
     for (int step = 0; step < kAhead; ++step) use(first + step, loaded[step]);
+    if (!go_on()) return false;
   }
-  if (first == count) return;
-  WARPSEQ_HMM_UNROLL
-  for (int step = 0; step < kAhead - 1; ++step) loaded[step] = load(first + step < count ? first + step : first);
-  WARPSEQ_HMM_UNROLL
-  for (int step = 0; step < kAhead - 1; ++step) {
-    if (first + step < count) use(first + step, loaded[step]);
-  }
+  if constexpr (kAhead > 1) return sweep_while<kAhead / 2>(first, count, load, use, go_on);
+  return true;
+}
+
+template <class Load, class Use>
+WARPSEQ_HMM_INLINE void sweep(int count, Load load, Use use) {
+  sweep_while<QuadLanes::kLoadsAhead>(0, count, load, use, [] { return true; });
 }
 
 struct TwoFloats {
@@ -44,6 +45,14 @@ struct Slot {
 
 /// A bundle at work.
 struct BundleState {
+  /// What each row needs of a task.
+  struct View {
+    const uint8_t* codes;
+    uint64_t first_row;
+    int length;
+  };
+
+  View views[QuadLanes::kTasks];
   const Round& round;
   QuadLanes lanes;
   const Task* tasks;
@@ -58,11 +67,15 @@ struct BundleState {
       : round(whole), lanes(its_lanes), tasks(&whole.tasks[bundle.first_task]) {
     const Model& model = round.group.models[tasks->model];
     scores = &round.scores[bundle.first_task];
-    transitions = round.group.transition_odds(model);
-    match_odds = round.group.match_odds(model);
+    transitions = lanes.own_transitions(round.group.transition_odds(model));
+    match_odds = lanes.own_odds(round.group.match_odds(model));
     depth = model.quad_depth;
     rows = tasks->length;
     stops_early = model.length >= 100;
+    for (int index = 0; index < QuadLanes::kTasks; ++index) {
+      const Task& task = tasks[lanes.task_at(index)];
+      views[index] = {round.codes_of(task), task.first_row, task.length};
+    }
     zero = lanes.all(0);
     one = lanes.all(1);
     length = lanes.from_tasks([&](int task) { return static_cast<float>(tasks[task].length); });
@@ -72,6 +85,7 @@ struct BundleState {
     exit_to_j = one - exit_to_c;
   }
 
+  [[nodiscard]] WARPSEQ_HMM_INLINE const View& view(int task) const { return views[QuadLanes::kTasks > 1 ? task : 0]; }
   [[nodiscard]] WARPSEQ_HMM_INLINE Floats transition(int slot, int which) const {
     return lanes.transition(transitions, slot, which);
   }
@@ -83,15 +97,15 @@ struct BundleState {
   /// The match odds of each task's residue at `row`, from 1.
   [[nodiscard]] WARPSEQ_HMM_INLINE QuadLanes::Rows odds_at(int row) const {
     return lanes.rows([&](int task) {
-      const bool inside = row >= 1 && row <= tasks[task].length;
-      return match_odds + (inside ? round.codes_of(tasks[task])[row - 1] : kPaddingCode) * depth * kQuad;
+      const bool inside = row >= 1 && row <= view(task).length;
+      return match_odds + (inside ? view(task).codes[row - 1] : kPaddingCode) * depth * kQuad;
     });
   }
   /// `field` of each task's item at `row` of `items`, or `beyond` after the task's end.
   template <class Item>
   [[nodiscard]] WARPSEQ_HMM_INLINE Floats read(Span<Item> items, int row, float Item::* field, float beyond) const {
     return lanes.from_tasks(
-        [&](int task) { return row <= tasks[task].length ? items[tasks[task].first_row + row].*field : beyond; });
+        [&](int task) { return row <= view(task).length ? items[view(task).first_row + row].*field : beyond; });
   }
   WARPSEQ_HMM_INLINE void fill_row(Floats value) const {
     for (int slot = 0; slot < depth; ++slot) {
@@ -100,8 +114,12 @@ struct BundleState {
   }
   WARPSEQ_HMM_INLINE void scale_row(Floats factor) const {
     sweep(
-        depth * kStates, [&](int cell) { return lanes.get(0, cell); },
-        [&](int cell, Floats value) { lanes.set(0, cell, value * factor); });
+        depth, [&](int slot) { return load_slot(slot); },
+        [&](int slot, const Slot& old) {
+          lanes.set(slot, kMatch, old.match * factor);
+          lanes.set(slot, kInsert, old.insert * factor);
+          lanes.set(slot, kDelete, old.deletion * factor);
+        });
   }
 };
 
@@ -113,7 +131,7 @@ struct FlankLanes {
   WARPSEQ_HMM_INLINE void save(const BundleState& state, Span<Flanks> to, int row, Floats scale) const {
     state.lanes.for_tasks(
         [&](int task, auto... values) {
-          if (row <= state.tasks[task].length) to[state.tasks[task].first_row + row] = Flanks{values...};
+          if (row <= state.view(task).length) to[state.view(task).first_row + row] = Flanks{values...};
         },
         n, j, c, b, e, scale);
   }
@@ -123,26 +141,24 @@ struct FlankLanes {
 /// its cell everywhere, no later sum can change, because the cells shrink no faster than the carry does.
 template <bool kForward>
 WARPSEQ_HMM_INLINE void carry_deletions(const BundleState& state, Floats carry) {
-  constexpr int kStretch = 8;
   const QuadLanes& lanes = state.lanes;
+  const auto slot_at = [&](int step) { return kForward ? step : state.depth - 1 - step; };
+  WARPSEQ_HMM_UNROLL_BY(1)
   for (int pass = 1; pass < kQuad; ++pass) {
     carry = kForward ? lanes.shift_up(carry, state.zero) : lanes.shift_down(carry);
-    Floats growth = state.zero;
-    for (int done = 0; done < state.depth; done += kStretch) {
-      const auto slot_at = [&](int step) { return kForward ? done + step : state.depth - 1 - done - step; };
-      Floats added = state.zero, cell = state.zero;
-      sweep(
-          state.depth - done < kStretch ? state.depth - done : kStretch,
-          [&](int step) { return TwoFloats{lanes.get(slot_at(step), kDelete), state.transition(slot_at(step), kDD)}; },
-          [&](int step, const TwoFloats& loaded) {
-            added = kForward ? carry : carry * loaded.second;
-            carry = carry * loaded.second;
-            cell = loaded.first + added;
-            lanes.set(slot_at(step), kDelete, cell);
-            if constexpr (kForward) growth = lanes.select(cell > loaded.first, state.one, growth);
-          });
-      if (!lanes.any(added * lanes.all(0x1p27F) > cell)) return;
-    }
+    Floats growth = state.zero, added = state.zero, cell = state.zero;
+    const bool still_counts = sweep_while<8>(
+        0, state.depth,
+        [&](int step) { return TwoFloats{lanes.get(slot_at(step), kDelete), state.transition(slot_at(step), kDD)}; },
+        [&](int step, const TwoFloats& loaded) {
+          added = kForward ? carry : carry * loaded.second;
+          carry = carry * loaded.second;
+          cell = loaded.first + added;
+          lanes.set(slot_at(step), kDelete, cell);
+          if constexpr (kForward) growth = lanes.select(cell > loaded.first, state.one, growth);
+        },
+        [&] { return lanes.any(added * lanes.all(0x1p27F) > cell); });
+    if (!still_counts) return;
     if (kForward && state.stops_early) carry = carry * lanes.task_max(growth);
   }
 }
@@ -164,7 +180,7 @@ WARPSEQ_HMM_INLINE void run_forward(const BundleState& state, const Matrix& matr
   for (int row = 0;; ++row) {
     if (!saved.empty()) flanks.save(state, saved, row, scale);
     if (kept_states > 0) {
-      float* cells = matrix.row(row);
+      float* cells = lanes.own_cells(matrix.row(row));
       sweep(
           state.depth, [&](int slot) { return state.load_slot(slot); },
           [&](int slot, const Slot& loaded) {
@@ -304,7 +320,7 @@ WARPSEQ_HMM_INLINE void run_backward(const BundleState& state, const Matrix& mat
     }
     flanks.save(state, state.round.backward, row, scale);
     if (multiply) {
-      float* cells = matrix.row(row);
+      float* cells = lanes.own_cells(matrix.row(row));
       sweep(
           state.depth,
           [&](int slot) {

@@ -39,7 +39,7 @@ struct Matrix {
   int width;
 
   [[nodiscard]] WARPSEQ_INLINE float* row(int index) const { return cells + size_t{kStates} * index * depth * width; }
-  [[nodiscard]] WARPSEQ_INLINE int offset(int slot, int state) const { return (slot * kStates + state) * width; }
+  [[nodiscard]] WARPSEQ_INLINE unsigned offset(int slot, int state) const { return (slot * kStates + state) * width; }
 };
 
 /// The states around the model at one row, and the factor by which that row was scaled down.

@@ -10,8 +10,9 @@
 namespace warpseq::hmm {
 namespace {
 
+/// Shared memory lets few of these blocks run together, so each may take all the registers that it can use.
 template <class Job>
-__global__ void __launch_bounds__(kWarpSize) bundle_kernel(const __grid_constant__ Job job) {
+__global__ void __launch_bounds__(kWarpSize, 1) bundle_kernel(const __grid_constant__ Job job) {
   const Bundle bundle = job.round.bundles[blockIdx.x];
   const unsigned threads = kQuad * bundle.task_count;
   if (threadIdx.x >= threads) return;

@@ -55,6 +55,10 @@ struct WordLanes {
   static constexpr int count() { return hn::MaxLanes(Tag()); }
   static constexpr bool leads() { return true; }
   static HWY_INLINE Vector all(int value) { return hn::Set(Tag(), static_cast<int16_t>(value)); }
+  template <class T>
+  static T* own(T* all) {
+    return all;
+  }
   static HWY_INLINE Vector load(const int16_t* from) { return hn::Load(Tag(), from); }
   static HWY_INLINE Vector table(const int16_t* from) { return load(from); }
   static HWY_INLINE void store(Vector value, int16_t* to) { hn::Store(value, Tag(), to); }
@@ -85,6 +89,7 @@ struct QuadLanes {
   HWY_INLINE QuadLanes(float* working_row, int tasks)
       : row(working_row), task_count(tasks), used(hn::FirstN(Tag(), size_t{kQuad} * tasks)) {}
 
+  [[nodiscard]] int task_at(int block) const { return block < task_count ? block : 0; }
   static HWY_INLINE Vector all(float value) { return hn::Set(Tag(), value); }
   static HWY_INLINE Vector lane() {
     alignas(16) static constexpr float kLanes[kQuad] = {0, 1, 2, 3};
@@ -112,6 +117,9 @@ struct QuadLanes {
   HWY_INLINE void set(int slot, int state, Vector value) const {
     hn::Store(value, Tag(), row + (slot * ptrdiff_t{kStates} + state) * kCount);
   }
+  static float* own_cells(float* cells) { return cells; }
+  static const float* own_odds(const float* odds) { return odds; }
+  static const float* own_transitions(const float* odds) { return odds; }
   [[nodiscard]] HWY_INLINE Vector load(const float* cells) const { return hn::MaskedLoad(used, Tag(), cells); }
   HWY_INLINE void store(Vector value, float* cells) const { hn::BlendedStore(value, used, Tag(), cells); }
 
@@ -131,12 +139,12 @@ struct QuadLanes {
   template <class RowOf>
   [[nodiscard]] HWY_INLINE Rows rows(RowOf row_of) const {
     Rows found;
-    for (int task = 0; task < kTasks; ++task) found.of[task] = row_of(task < task_count ? task : 0);
+    for (int task = 0; task < kTasks; ++task) found.of[task] = row_of(task_at(task));
     return found;
   }
   template <class ValueOf>
   [[nodiscard]] HWY_INLINE Vector from_tasks(ValueOf value_of) const {
-    return by_task([&](int task) { return all(value_of(task < task_count ? task : 0)); });
+    return by_task([&](int task) { return all(value_of(task_at(task))); });
   }
   /// Calls `visit(task, its values...)` for each task.
   template <class Visit, class... Vectors>

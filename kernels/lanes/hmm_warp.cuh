@@ -16,6 +16,16 @@
 
 namespace warpseq::hmm::warp {
 
+/// A pointer that the compiler must keep as it is. It would otherwise add the thread's offset anew at each load,
+/// instead of using constant displacements from this one.
+template <class T>
+WARPSEQ_HMM_INLINE T* opaque(T* pointer) {
+#ifdef __CUDA_ARCH__
+  asm("" : "+l"(pointer));
+#endif
+  return pointer;
+}
+
 /// Two lanes in each thread. A score from 0 to 256 is held as a half float in 256ths, whose saturating addition stops
 /// it at both ends, and whose bits order as an integer's. So additions and maxima run in different pipelines.
 struct StripLanes {
@@ -91,10 +101,15 @@ struct WordLanes {
   static constexpr WARPSEQ_HMM_INLINE int count() { return kWarpSize; }
   static WARPSEQ_HMM_INLINE bool leads() { return warp_lane() == 0; }
   static WARPSEQ_HMM_INLINE Vector all(int value) { return value; }
-  static WARPSEQ_HMM_INLINE Vector load(const int16_t* from) { return from[warp_lane()]; }
-  static WARPSEQ_HMM_INLINE Vector table(const int16_t* from) { return __ldg(from + warp_lane()); }
+  /// Where this thread's lane starts in a table or row.
+  template <class T>
+  static WARPSEQ_HMM_INLINE T* own(T* all) {
+    return opaque(all + warp_lane());
+  }
+  static WARPSEQ_HMM_INLINE Vector load(const int16_t* from) { return *from; }
+  static WARPSEQ_HMM_INLINE Vector table(const int16_t* from) { return __ldg(from); }
   static WARPSEQ_HMM_INLINE void store(Vector value, int16_t* to) {
-    to[warp_lane()] = static_cast<int16_t>(max(value, kWordLowest));
+    *to = static_cast<int16_t>(max(value, kWordLowest));
   }
   static WARPSEQ_HMM_INLINE Vector add(Vector a, Vector b) { return a + b; }
   static WARPSEQ_HMM_INLINE Vector max(Vector a, Vector b) { return a > b ? a : b; }
@@ -116,12 +131,14 @@ struct WordLanes {
 struct QuadLanes {
   using Vector = float;
   using Rows = const float*;
+  static constexpr int kTasks = 1;  ///< that one thread sees
   static constexpr int kLoadsAhead = 8;
 
   float* row;  ///< this thread's own
   unsigned used;
 
   static WARPSEQ_HMM_INLINE int task() { return static_cast<int>(threadIdx.x / kQuad); }
+  static WARPSEQ_HMM_INLINE int task_at(int) { return task(); }
   static WARPSEQ_HMM_INLINE int place() { return static_cast<int>(threadIdx.x % kQuad); }
   static WARPSEQ_HMM_INLINE Vector all(float value) { return value; }
   static WARPSEQ_HMM_INLINE Vector lane() { return static_cast<float>(place()); }
@@ -143,24 +160,34 @@ struct QuadLanes {
     return max(value, __shfl_xor_sync(used, value, 2));
   }
 
-  [[nodiscard]] WARPSEQ_HMM_INLINE Vector get(int slot, int state) const { return row[slot * kStates + state]; }
-  WARPSEQ_HMM_INLINE void set(int slot, int state, Vector value) const { row[slot * kStates + state] = value; }
-  static WARPSEQ_HMM_INLINE Vector load(const float* cells) { return cells[threadIdx.x]; }
-  static WARPSEQ_HMM_INLINE void store(Vector value, float* cells) { cells[threadIdx.x] = value; }
+  [[nodiscard]] WARPSEQ_HMM_INLINE Vector get(int slot, int state) const {
+    return row[ptrdiff_t{slot} * kStates + state];
+  }
+  WARPSEQ_HMM_INLINE void set(int slot, int state, Vector value) const {
+    row[ptrdiff_t{slot} * kStates + state] = value;
+  }
+  /// Where this thread starts in a matrix's row, in a table of match odds, and in one of transitions.
+  static WARPSEQ_HMM_INLINE float* own_cells(float* cells) { return opaque(cells + threadIdx.x); }
+  static WARPSEQ_HMM_INLINE const float* own_odds(const float* odds) { return opaque(odds + place()); }
+  static WARPSEQ_HMM_INLINE const float* own_transitions(const float* odds) {
+    return opaque(odds + transition_place(true, 0, place(), 0));
+  }
+  static WARPSEQ_HMM_INLINE Vector load(const float* cells) { return *cells; }
+  static WARPSEQ_HMM_INLINE void store(Vector value, float* cells) { *cells = value; }
 
-  static WARPSEQ_HMM_INLINE Vector table(const float* four) { return __ldg(four + place()); }
+  static WARPSEQ_HMM_INLINE Vector table(const float* four) { return __ldg(four); }
   static WARPSEQ_HMM_INLINE Vector transition(const float* odds, int slot, int which) {
-    return __ldg(odds + transition_place(true, slot, place(), which));
+    return __ldg(odds + transition_place(true, slot, 0, which));
   }
   static WARPSEQ_HMM_INLINE void load_transitions(const float* odds, int slot, Vector* loaded) {
-    const auto* own = reinterpret_cast<const float4*>(odds + transition_place(true, slot, place(), 0));
+    const auto* own = reinterpret_cast<const float4*>(odds + transition_place(true, slot, 0, 0));
     const float4 parts[2] = {__ldg(own), __ldg(own + 1)};
     memcpy(loaded, parts, sizeof parts);
   }
-  static WARPSEQ_HMM_INLINE Vector table(Rows rows, int slot) { return table(rows + slot * kQuad); }
+  static WARPSEQ_HMM_INLINE Vector table(Rows rows, int slot) { return table(rows + ptrdiff_t{slot} * kQuad); }
   template <class RowOf>
   static WARPSEQ_HMM_INLINE Rows rows(RowOf row_of) {
-    return row_of(task());
+    return opaque(row_of(task()));
   }
   template <class ValueOf>
   static WARPSEQ_HMM_INLINE Vector from_tasks(ValueOf value_of) {

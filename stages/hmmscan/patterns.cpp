@@ -126,6 +126,7 @@ PatternLibrary read_patterns(const std::string& path) {
   };
   while (std::optional<std::string_view> line = reader.next_line()) {
     const std::string_view tag = take_word(*line), value = trim(*line);
+    if (value.find('\r') != std::string_view::npos) fail(Exit::bad_input, "{}: {}.", file, kOldLineEnds);
     if (tag == "ID") {
       require_closed();
       entry.name = value.substr(0, value.find(';'));

@@ -17,9 +17,10 @@ struct Envelope {
   std::vector<hmm::Column> columns;  ///< if they were asked for
 };
 
-/// A pair that passed all filters.
+/// A pair that passed all filters, or is about to.
 struct Match {
   uint32_t model = 0, target = 0;
+  float null = 0;        ///< the bias filter's null model
   float forward = 0;     ///< in nats
   float correction = 0;  ///< for the composition of all its regions
   float expected_domains = 0;
@@ -32,10 +33,17 @@ struct Match {
 std::vector<hmm::Pair> run_filters(const Batch& batch, const Group& group, const Options& options,
                                    Span<hmm::Passed> passed);
 
-/// Those of `pairs` that pass Forward.
-std::vector<Match> run_forward(const Batch& batch, Span<const hmm::Pair> pairs);
+/// Those of `pairs` that pass Forward. With `trust_msv` it also keeps, untested, those whose MSV score alone would:
+/// `define_domains` runs Forward anyway.
+std::vector<Match> run_forward(const Batch& batch, Span<const hmm::Pair> pairs, bool trust_msv);
 
-/// Finds the matches' regions and envelopes, and scores and aligns those.
+inline bool passes_forward(const Batch& batch, const Match& match) {
+  // No path exists through a sequence of stops alone.
+  return std::isfinite(match.forward) &&
+         hmm::bits_over(match.forward, match.null) >= batch.host_models[match.model].cutoffs.forward;
+}
+
+/// Drops the matches that fail Forward, finds the others' regions and envelopes, and scores and aligns those.
 void define_domains(const Batch& batch, std::vector<Match>& matches, uint32_t seed, bool keep_columns);
 
 }  // namespace warpseq::hmmscan

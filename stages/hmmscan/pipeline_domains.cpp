@@ -62,7 +62,14 @@ class DomainFinder {
       worker_.run(ForwardBackward{round});
       worker_.run(job);
       const Span<const float> expected = worker_.start_download(job.expected_domains);
-      for (const Stretch& region : download(job.regions)) {
+      const Span<const float> scores = worker_.start_download(round.scores);
+      const Span<const Stretch> regions = download(job.regions);
+      for (size_t task = 0; task < running.size(); ++task) {
+        matches_[running[task].origin].forward = scores[task];
+        matches_[running[task].origin].expected_domains = expected[task];
+      }
+      for (const Stretch& region : regions) {
+        if (!passes_forward(batch_, matches_[region.origin])) continue;
         ++matches_[region.origin].regions;
         if (region.several_domains) {
           ++matches_[region.origin].split_regions;
@@ -70,9 +77,6 @@ class DomainFinder {
         } else {
           add_envelope(region.origin, region.from, region);
         }
-      }
-      for (size_t task = 0; task < running.size(); ++task) {
-        matches_[running[task].origin].expected_domains = expected[task];
       }
     });
   }
@@ -163,6 +167,7 @@ void define_domains(const Batch& batch, std::vector<Match>& matches, uint32_t se
     const Worker::Scratch scratch(batch.worker);
     DomainFinder(batch, Span<Match>(matches).subspan(first, end - first)).run(seed, keep_columns);
   }
+  std::erase_if(matches, [&](const Match& match) { return !passes_forward(batch, match); });
 }
 
 }  // namespace warpseq::hmmscan

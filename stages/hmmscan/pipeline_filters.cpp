@@ -62,25 +62,27 @@ std::vector<Pair> run_filters(const Batch& batch, const Group& group, const Opti
   return {pairs.begin(), pairs.end()};
 }
 
-std::vector<Match> run_forward(const Batch& batch, Span<const Pair> pairs) {
-  std::vector<Task> tasks;
-  for (const Pair& pair : pairs) {
-    tasks.push_back(
-        {pair.model, pair.target, 0, batch.host_set.targets[pair.target].length, static_cast<uint32_t>(tasks.size())});
-  }
+std::vector<Match> run_forward(const Batch& batch, Span<const Pair> pairs, bool trust_msv) {
   std::vector<Match> matches;
+  std::vector<Task> tasks;
+  for (uint32_t index = 0; index < pairs.size(); ++index) {
+    const Pair& pair = pairs[index];
+    if (trust_msv && bits_over(pair.score, pair.null) >= batch.host_models[pair.model].cutoffs.forward) {
+      matches.push_back({pair.model, pair.target, pair.null});
+    } else {
+      tasks.push_back({pair.model, pair.target, 0, batch.host_set.targets[pair.target].length, index});
+    }
+  }
   for_each_round(batch, std::move(tasks), {}, [&](const Round& round, Span<const Task> running) {
     batch.worker.run(ForwardBackward{round});
     const Span<const float> scores = batch.worker.download(round.scores);
     for (size_t task = 0; task < running.size(); ++task) {
       const Pair& pair = pairs[running[task].origin];
-      // No path exists through a sequence of stops alone.
-      if (std::isfinite(scores[task]) &&
-          bits_over(scores[task], pair.null) >= batch.host_models[pair.model].cutoffs.forward) {
-        matches.push_back({pair.model, pair.target, scores[task]});
-      }
+      const Match match{pair.model, pair.target, pair.null, scores[task]};
+      if (passes_forward(batch, match)) matches.push_back(match);
     }
   });
+  std::ranges::sort(matches, {}, [](const Match& match) { return std::pair(match.model, match.target); });
   return matches;
 }
 

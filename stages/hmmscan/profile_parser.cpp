@@ -102,6 +102,9 @@ class Parser {
   }
 
   void read_format() {
+    if (line_.find('\r') != std::string_view::npos) {
+      fail(Exit::bad_input, "{}: {}.", file_, kOldLineEnds);
+    }
     const std::string_view tag = take_word(line_);
     if (tag.size() == 8 && tag.starts_with("HMMER3/") && tag[7] >= 'b' && tag[7] <= 'f') {
       format_ = tag[7];

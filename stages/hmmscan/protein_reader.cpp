@@ -85,7 +85,7 @@ class FastaFile {
 
   void start_record(std::string_view header) {
     if (trim(header).find('\r') != std::string_view::npos) {
-      refuse("lines end in a carriage return alone; save the file with Unix or Windows line ends");
+      refuse(kOldLineEnds);
     }
     name_ = take_word(header);
     if (name_.empty()) refuse("a sequence has no name after its '>'");

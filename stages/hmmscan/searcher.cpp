@@ -74,7 +74,7 @@ std::vector<Hit> Searcher::search(Worker& worker, const Group& group, const Chun
 
 Searcher::Finished Searcher::finish(const Batch& batch, const Group& group, const Chunk& chunk,
                                     Span<const Pair> pairs) const {
-  std::vector<Match> matches = run_forward(batch, pairs);
+  std::vector<Match> matches = run_forward(batch, pairs, true);
   define_domains(batch, matches, seed_, keep_alignments_);
   Finished finished;
   for (Match& match : matches) {

@@ -6,6 +6,9 @@
 
 namespace warpseq::hmmscan {
 
+inline constexpr const char* kOldLineEnds =
+    "lines end in a carriage return alone; save the file with Unix or Windows line ends";
+
 inline bool is_blank(char letter) { return letter == ' ' || (letter >= '\t' && letter <= '\r'); }
 inline char lower_case(char letter) { return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter + 32) : letter; }
 

@@ -92,7 +92,7 @@ Outcome search(Worker& worker, const World& world, bool with_domains, size_t bud
                     load_group(worker, group),
                     {worker.upload(set.targets), worker.upload(set.codes)}};
   std::vector<Passed> passed(set.targets.size());
-  std::vector<Match> matches = run_forward(batch, run_filters(batch, group, world.options, passed));
+  std::vector<Match> matches = run_forward(batch, run_filters(batch, group, world.options, passed), with_domains);
   if (with_domains) define_domains(batch, matches, 42, true);
   Outcome outcome;
   for (const Passed& counts : passed) outcome.passed += counts;
