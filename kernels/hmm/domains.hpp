@@ -10,6 +10,7 @@ struct Stretch {
   uint32_t origin = 0;  ///< of the task that found it
   int from = 0, to = 0;
   bool several_domains = false;
+  float expected_domains = 0;  ///< of a region
 };
 
 /// A list that the items of a job add to, in any order.
@@ -64,7 +65,7 @@ struct FindRegions {
         if (from == 0 || occupied - (now_begun - begun) < kOutside) from = row;
         inside = occupied >= kInside;
       } else if (occupied - (now_ended - ended) < kOutside) {
-        regions.add({task.origin, from, row, holds_several(backward, from, row)});
+        regions.add({task.origin, from, row, holds_several(backward, from, row), now_begun - backward[from - 1].b});
         from = 0;
         inside = false;
       }

@@ -10,6 +10,8 @@ namespace {
 
 using namespace hmm;
 
+constexpr size_t kUsualEnsembleBytes = size_t{8} * kTraces * (sizeof(Segment) + sizeof(int));
+
 class DomainFinder {
  public:
   DomainFinder(const Batch& batch, Span<Match> matches) : batch_(batch), worker_(batch.worker), matches_(matches) {
@@ -85,32 +87,34 @@ class DomainFinder {
     std::vector<Task> tasks;
     for (const Stretch& region : to_split_)
       tasks.push_back(task_for(region.origin, region.from, region.to, tasks.size()));
-    for_each_round(batch_, std::move(tasks), {true, false, true}, [&](const Round& round, Span<const Task> running) {
-      std::vector<EnsembleRoom> rooms;
-      size_t segments = 0, words = 0;
-      for (const Task& task : running) {
-        // A region's traces have on average no more segments than its whole target is expected to have.
-        const float expected = matches_[to_split_[task.origin].origin].expected_domains;
-        const int per_trace = static_cast<int>(std::min(static_cast<float>(task.length), 2 * expected + 4));
-        const EnsembleRoom& room = rooms.emplace_back(EnsembleRoom{segments, words, kTraces * per_trace});
-        segments += room.segment_count();
-        words += room.word_count(task.length, batch_.host_models[task.model].length);
-      }
-      const SampleEnsembles job{round,
-                                seed,
-                                worker_.upload(Span<const EnsembleRoom>(rooms)),
-                                worker_.alloc<Segment>(segments),
-                                worker_.alloc<int>(words),
-                                bias_scores_,
-                                make_list(segments / kLeastTraces),
-                                worker_.alloc_zeroed<uint32_t>(1).data()};
-      worker_.run(ForwardBackward{round});
-      worker_.run(job);
-      if (worker_.fetch(job.overflowed) != 0) fail(Exit::internal, "a region held far more domains than expected.");
-      for (const Stretch& envelope : download(job.envelopes)) {
-        add_envelope(to_split_[envelope.origin].origin, to_split_[envelope.origin].from, envelope);
-      }
-    });
+    for_each_round(
+        batch_, std::move(tasks), {true, false, true, kUsualEnsembleBytes},
+        [&](const Round& round, Span<const Task> running) {
+          std::vector<EnsembleRoom> rooms;
+          size_t segments = 0, words = 0;
+          for (const Task& task : running) {
+            // The mean of 200 traces stays close to what is expected.
+            const float expected = to_split_[task.origin].expected_domains;
+            const int per_trace = static_cast<int>(std::min(static_cast<float>(task.length), 2 * expected + 4));
+            const EnsembleRoom& room = rooms.emplace_back(EnsembleRoom{segments, words, kTraces * per_trace});
+            segments += room.segment_count();
+            words += room.word_count(task.length, batch_.host_models[task.model].length);
+          }
+          const SampleEnsembles job{round,
+                                    seed,
+                                    worker_.upload(Span<const EnsembleRoom>(rooms)),
+                                    worker_.alloc<Segment>(segments),
+                                    worker_.alloc<int>(words),
+                                    bias_scores_,
+                                    make_list(segments / kLeastTraces),
+                                    worker_.alloc_zeroed<uint32_t>(1).data()};
+          worker_.run(ForwardBackward{round});
+          worker_.run(job);
+          if (worker_.fetch(job.overflowed) != 0) fail(Exit::internal, "a region held far more domains than expected.");
+          for (const Stretch& envelope : download(job.envelopes)) {
+            add_envelope(to_split_[envelope.origin].origin, to_split_[envelope.origin].from, envelope);
+          }
+        });
   }
 
   void align_envelopes(bool keep_columns) {

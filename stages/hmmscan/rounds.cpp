@@ -20,7 +20,8 @@ struct Draft {
   [[nodiscard]] size_t steps() const { return (longest + size_t{1}) * depth; }
   [[nodiscard]] size_t cells(Needs needs) const { return needs.cells ? steps() * kStates * kQuad * count : 0; }
   [[nodiscard]] size_t bytes(Needs needs) const {
-    return cells(needs) * sizeof(float) + rows * sizeof(Flanks) * (int{needs.forward} + int{needs.backward});
+    return count * needs.task_bytes + cells(needs) * sizeof(float) +
+           rows * sizeof(Flanks) * (int{needs.forward} + int{needs.backward});
   }
 };
 

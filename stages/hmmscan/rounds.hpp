@@ -26,6 +26,7 @@ class Workspace {
 /// Which of a round's arrays its jobs need.
 struct Needs {
   bool forward = false, backward = false, cells = false;
+  size_t task_bytes = 0;  ///< what the caller takes besides, for each task
 };
 
 /// A batch's profiles and proteins.
