@@ -102,7 +102,7 @@ class Parser {
   }
 
   void read_format() {
-    if (line_.find('\r') != std::string_view::npos) {
+    if (line_.starts_with("HMMER") && line_.find('\r') != std::string_view::npos) {
       fail(Exit::bad_input, "{}: {}.", file_, kOldLineEnds);
     }
     const std::string_view tag = take_word(line_);

@@ -28,7 +28,7 @@ class FastaFile {
   /// Adds its bytes to `done`, of about `total` in all files.
   void read(double& done, double total) {
     const InputFile& file = reader_.file();
-    if (file.format() == InputFile::Format::alignments) refuse_dna();
+
     while (const std::optional<std::string_view> line = reader_.next_line()) {
       done += static_cast<double>(line->size() + 1);
       if (std::isfinite(total)) chunks_.set_progress(std::min(done / total, 0.99));

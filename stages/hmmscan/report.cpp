@@ -11,6 +11,10 @@ namespace {
 /// About how many queries and hits one thread formats at a time.
 constexpr size_t kBlockSize = 512;
 
+Span<const uint8_t> bytes_of(std::string_view text) {
+  return {reinterpret_cast<const uint8_t*>(text.data()), text.size()};
+}
+
 std::vector<std::string> inputs_of(const Options& options) {
   std::vector<std::string> inputs = options.sequences;
   inputs.insert(inputs.end(), {options.profiles, options.patterns});
@@ -65,7 +69,9 @@ Report::Report(const Options& options, const std::vector<Profile>& profiles, con
   if (!options.gff.empty()) pattern_features_ = &listings_.back().trailer;
 }
 
-OutputFile* Report::open(const std::string& path) { return path.empty() ? nullptr : &outputs_.open(path); }
+BatchWriter* Report::open(const std::string& path) {
+  return path.empty() ? nullptr : &writers_.emplace_back(outputs_.open(path), Encoding{has_bgzf_extension(path)});
+}
 
 void Report::add_listing(const std::string& path, Append append, Append append_header, std::string trailer) {
   if (!path.empty()) listings_.push_back({open(path), std::move(append), std::move(append_header), std::move(trailer)});
@@ -90,7 +96,7 @@ void Report::write_orfs(const Chunk& chunk) {
     append_residues(text, chunk.codes(entry));
     text += '\n';
   }
-  orfs_file_->write(text);
+  orfs_file_->write_now(bytes_of(text));
 }
 
 void Report::write_patterns(const Chunk& chunk, std::vector<hmm::PatternMatch>& matches) {
@@ -116,8 +122,8 @@ void Report::write_patterns(const Chunk& chunk, std::vector<hmm::PatternMatch>& 
 
 void Report::write_pattern_rows(std::string_view rows) {
   if (patterns_file_ == nullptr) return;
-  if (patterns_file_->size() == 0) patterns_file_->write(kPatternTableHeader);
-  patterns_file_->write(rows);
+  if (!std::exchange(has_pattern_header_, true)) patterns_file_->write_now(bytes_of(kPatternTableHeader));
+  patterns_file_->write_now(bytes_of(rows));
 }
 
 void Report::write_headers(const Query& first) {
@@ -125,7 +131,7 @@ void Report::write_headers(const Query& first) {
   for (const Listing& listing : listings_) {
     std::string text;
     listing.append_header(text, first);
-    listing.file->write(text);
+    listing.file->write_now(bytes_of(text));
   }
 }
 
@@ -166,9 +172,8 @@ void Report::write_queries(Findings& findings, const Chunk* chunk) {
         for (size_t listing = 0; listing < texts.size(); ++listing) listings_[listing].append(texts[listing], query);
       });
     }
-    worker.in_order(writing_, [&] {
-      for (size_t listing = 0; listing < texts.size(); ++listing) listings_[listing].file->write(texts[listing]);
-    });
+    for (size_t listing = 0; listing < texts.size(); ++listing)
+      listings_[listing].file->write(worker, bytes_of(texts[listing]));
   });
 }
 
@@ -193,9 +198,10 @@ Result Report::finish(Findings& findings, ReadCounts reads, const std::string& d
   result_.nodes = count_nodes(profiles_);
   result_.reads = reads.all;
   result_.sampled_reads = reads.sampled;
-  if (counts_file_ != nullptr) counts_file_->write(count_table(profiles_, counts_));
-  if (json_file_ != nullptr) json_file_->write(json_report(options_, result_, device, profiles_, counts_));
-  for (Listing& listing : listings_) listing.file->set_trailer(std::move(listing.trailer));
+  if (counts_file_ != nullptr) counts_file_->write_now(bytes_of(count_table(profiles_, counts_)));
+  if (json_file_ != nullptr)
+    json_file_->write_now(bytes_of(json_report(options_, result_, device, profiles_, counts_)));
+  for (const Listing& listing : listings_) listing.file->write_now(bytes_of(listing.trailer));
   outputs_.commit();
   return result_;
 }

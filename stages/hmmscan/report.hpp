@@ -1,9 +1,10 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <vector>
 
-#include "libcore/io/outputs.hpp"
+#include "libcore/io/batch_writer.hpp"
 #include "stages/hmmscan/formats.hpp"
 #include "stages/hmmscan/patterns.hpp"
 
@@ -32,12 +33,12 @@ class Report {
 
   /// An output that has a part for each query.
   struct Listing {
-    OutputFile* file;
+    BatchWriter* file;
     Append append, append_header;
     std::string trailer;
   };
 
-  OutputFile* open(const std::string& path);
+  BatchWriter* open(const std::string& path);
   void add_listing(const std::string& path, Append append, Append append_header, std::string trailer);
   /// The queries are the chunk's sequences, or without one the profiles.
   void write_queries(Findings& findings, const Chunk* chunk);
@@ -51,12 +52,12 @@ class Report {
   const std::vector<Profile>& profiles_;
   const PatternLibrary& patterns_;
   Runtime printers_;
-  Gate writing_;
   Outputs outputs_;
+  std::deque<BatchWriter> writers_;
   std::vector<Listing> listings_;
-  OutputFile *counts_file_, *json_file_, *orfs_file_, *patterns_file_;
+  BatchWriter *counts_file_, *json_file_, *orfs_file_, *patterns_file_;
   std::string* pattern_features_ = nullptr;  ///< they follow all domains in the GFF file
-  bool has_headers_ = false;
+  bool has_headers_ = false, has_pattern_header_ = false;
   Result result_;
   std::vector<ProfileCount> counts_;
 };

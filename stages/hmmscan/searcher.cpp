@@ -16,9 +16,11 @@ using hmm::Pair;
 /// A pair's float passes are serial, and a GPU's batch would wait for its largest, which a core runs far sooner and to
 /// the same bits. Moves to the front as many of those as the host can finish in that time, and returns their number.
 size_t choose_giants(const Batch& batch, Span<Pair> pairs, int threads) {
-  constexpr double kLeastSteps = 100'000, kCoreSpeedup = 30;
+  constexpr double kStepsPerRow = 16, kLeastSteps = 100'000, kCoreSpeedup = 30;
   const auto length = [&](const Pair& pair) { return batch.host_set.targets[pair.target].length; };
-  const auto steps = [&](const Pair& pair) { return 1.0 * batch.host_models[pair.model].quad_depth * length(pair); };
+  const auto steps = [&](const Pair& pair) {
+    return (batch.host_models[pair.model].quad_depth + kStepsPerRow) * length(pair);
+  };
   const auto large =
       std::partition(pairs.begin(), pairs.end(), [&](const Pair& pair) { return steps(pair) > kLeastSteps; });
   std::ranges::sort(pairs.begin(), large, std::greater(), steps);

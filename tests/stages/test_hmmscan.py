@@ -189,6 +189,15 @@ def test_patterns_match_where_a_regular_expression_does(warpseq, profiles, prote
     assert (tmp_path / "p.gff").read_text().count("Note=Sugar%3B site.") == len(expected) > 0
 
 
+def test_outputs_named_gz_are_compressed(warpseq, example, profiles, tmp_path):
+    outputs = HMMER_OUTPUTS | {"-A": "sto", "--gff": "gff", "--counts": "tsv", "--save-orfs": "faa"}
+    inputs = ["--translate", profiles, example / "genome.fa"]
+    plain = run_with_outputs(warpseq, "hmmsearch", tmp_path / "plain", *inputs, outputs=outputs)
+    warpseq("hmmsearch", *(word for flag, name in outputs.items() for word in (flag, tmp_path / f"{name}.gz")), *inputs)
+    for flag, name in outputs.items():
+        assert lines(gzip.decompress((tmp_path / f"{name}.gz").read_bytes()).decode()) == plain[flag] != []
+
+
 def test_the_main_text_goes_to_standard_output(warpseq, profiles, proteins):
     text = lines(warpseq("hmmscan", profiles, proteins).stdout)
     assert sum(line.startswith("Query:") for line in text) == len(read_fasta(proteins))
