@@ -1,4 +1,4 @@
-// A warp takes a tile of text, 16 bytes a lane at a time, or a record, a base a lane at a time.
+// A warp takes a tile of text, 16 bytes a lane at a time, or a record, a base a lane at a time. Long reads get several.
 #include "kernels/base/threads.cuh"
 #include "kernels/fastq/logic.hpp"
 
@@ -49,11 +49,13 @@ __global__ void locate_records(const ParseRecords job) {
   if (grid_thread() < job.records.size()) job.locate(grid_thread());
 }
 
-__global__ void check_letters(const ParseRecords job) {
-  const size_t record = grid_warp();
+__global__ void check_letters(const ParseRecords job, uint32_t warps_per_record) {
+  const size_t record = grid_warp() / warps_per_record;
   if (record >= job.records.size()) return;
   const ReadRecord read = job.slot(record);
-  for (uint32_t cycle = warp_lane(); cycle < read.length; cycle += kWarpSize) job.check_cycle(record, read, cycle);
+  const uint32_t stride = warps_per_record * kWarpSize;
+  for (uint32_t cycle = grid_thread() % stride; cycle < read.length; cycle += stride)
+    job.check_cycle(record, read, cycle);
 }
 
 }  // namespace
@@ -68,7 +70,8 @@ void run_gpu(Stream stream, const FindLines& job) {
 
 void run_gpu(Stream stream, const ParseRecords& job) {
   launch_kernel(stream, {divide_up<size_t>(job.records.size(), kThreads), kThreads}, locate_records, job);
-  launch_kernel(stream, warp_for_each(job.records.size()), check_letters, job);
+  const auto warps_per_record = static_cast<uint32_t>(1 + job.text.size() / (1 + job.records.size()) / kTileBytes);
+  launch_kernel(stream, warp_for_each(job.records.size() * warps_per_record), check_letters, job, warps_per_record);
 }
 
 void run_gpu(Stream stream, const CheckLayout& job) { for_each_item(stream, job); }

@@ -34,11 +34,16 @@ struct CheckLayout {
   [[nodiscard]] WARPSEQ_HD size_t size() const {
     return line_ends.size() > kLinesPerRecord ? line_ends.size() - kLinesPerRecord : 0;
   }
+  [[nodiscard]] WARPSEQ_INLINE bool ends_in_blank(uint32_t line_end) const {
+    const uint8_t last = text[line_end - (text[line_end - 2] == '\r' ? 3 : 2)];
+    return last == ' ' || last == '\t' || last == '\r';
+  }
   WARPSEQ_INLINE void operator()(size_t line_before) const {
     const uint32_t bit = 1U << ((line_before + 1) % kLinesPerRecord);
     if ((*irregular & bit) != 0) return;
     const uint32_t* start = &line_ends[line_before];
-    if (text[start[0]] != '@' || text[start[2]] != '+' || start[2] - start[1] != start[4] - start[3]) {
+    if (text[start[0]] != '@' || text[start[2]] != '+' || start[2] - start[1] != start[4] - start[3] ||
+        ends_in_blank(start[2]) || ends_in_blank(start[4]) || text[start[2] + 1] == ' ' || text[start[2] + 1] == '\t') {
       atomic_or(irregular, bit);
     }
   }

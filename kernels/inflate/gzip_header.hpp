@@ -1,11 +1,14 @@
 // The fields around a gzip member (RFC 1952).
 #pragma once
 
+#include <cstring>
+
 #include "kernels/base/portable.hpp"
 
 namespace warpseq::gzip {
 
 inline constexpr uint32_t kTrailerBytes = 8;
+inline constexpr uint32_t kBgzfHeaderBytes = 18;
 
 WARPSEQ_INLINE uint32_t little_endian16(const uint8_t* bytes) { return bytes[0] | uint32_t{bytes[1]} << 8; }
 WARPSEQ_INLINE uint32_t little_endian32(const uint8_t* bytes) {
@@ -23,6 +26,11 @@ WARPSEQ_HD inline uint32_t gzip_header_size(Span<const uint8_t> bytes) {
     while (size < bytes.size() && bytes[size] != 0) ++size;
   }
   return size <= bytes.size() ? static_cast<uint32_t>(size) : 0;
+}
+
+inline bool is_bgzf_header(Span<const uint8_t> bytes) {
+  return bytes.size() >= kBgzfHeaderBytes && std::memcmp(bytes.data(), "\x1f\x8b\x08\x04", 4) == 0 &&
+         std::memcmp(&bytes[10], "\x06\0BC\x02\0", 6) == 0;
 }
 
 }  // namespace warpseq::gzip

@@ -6,6 +6,7 @@
 
 #include "libcore/cli/command_line.hpp"
 #include "libcore/cli/fail.hpp"
+#include "libcore/io/outputs.hpp"
 #include "libcore/io/text_reader.hpp"
 
 namespace warpseq {
@@ -32,6 +33,7 @@ void fail_unknown_key(const std::string& key, const std::vector<std::string>& kn
 }
 
 void CommandLine::read_config(const std::string& path, const Values& flags) {
+  protect_input(path);
   std::string text;
   for (TextReader reader(path); reader.read(text, size_t{1} << 16);) {
   }

@@ -1,7 +1,9 @@
 #include "libcore/cli/main_function.hpp"
 
+#include <fcntl.h>
 #include <htslib/hts_log.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <cstdio>
@@ -41,6 +43,14 @@ void allow_many_open_files() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+/// A file that took a closed standard stream's number would get what was meant for that stream.
+void occupy_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    // Opened the wrong way round, so that using it still fails.
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
+}
+
 int report(const char* program, Exit code, const char* message) {
   std::fprintf(stderr, "%s: %s\n", program, message);
   return static_cast<int>(code);
@@ -52,12 +62,14 @@ const char* version() { return WARPSEQ_VERSION; }
 
 int run_main(const char* program, int argc, char** argv,
              const std::function<void(const std::vector<std::string>&)>& body) {
+  occupy_closed_streams();
   handle_signals();
   allow_many_open_files();
   hts_set_log_level(HTS_LOG_OFF);
   try {
     body({argv + 1, argv + argc});
-    return 0;
+    if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return 0;
+    return report(program, Exit::output, "cannot write standard output.");
   } catch (const Error& error) {
     return report(program, error.code(), error.what());
   } catch (const std::bad_alloc&) {

@@ -1,7 +1,6 @@
 #include "libcore/io/batch_writer.hpp"
 
 #include <libdeflate.h>
-#include <strings.h>
 
 #include <algorithm>
 #include <array>
@@ -62,19 +61,8 @@ Span<const uint8_t> compress(Worker& worker, Span<const uint8_t> bytes, Encoding
 
 }  // namespace
 
-bool has_bgzf_extension(std::string_view path) {
-  const std::string extension(path.substr(std::min(path.rfind('.'), path.size())));
-  return std::ranges::any_of(std::initializer_list<const char*>{".gz", ".bgz", ".bam"},
-                             [&](const char* known) { return strcasecmp(extension.c_str(), known) == 0; });
-}
-
 BatchWriter::BatchWriter(OutputFile& file, Encoding encoding) : file_(file), encoding_(encoding) {
-  if (!encoding.bgzf) return;
-  // The end-of-file block holds the empty deflate stream: a last block of the fixed code, ended at once.
-  std::array<uint8_t, deflate::kFrameBytes + 2> end_of_file = {};
-  end_of_file[deflate::kHeaderBytes] = 3;
-  deflate::write_frame(end_of_file.data(), 2, 0, 0);
-  file.set_trailer({end_of_file.begin(), end_of_file.end()});
+  if (encoding.bgzf) file.set_trailer(kBgzfEnd);
 }
 
 void BatchWriter::write_now(Span<const uint8_t> bytes) {

@@ -20,9 +20,6 @@ struct Encoding {
   Content content = Content::other;
 };
 
-/// Whether the name ends in .gz, .bgz or .bam, in either case.
-bool has_bgzf_extension(std::string_view path);
-
 /// Writes the batches' bytes to one output in input order, plain or as BGZF, compressed on the batch's device.
 class BatchWriter {
  public:

@@ -82,6 +82,12 @@ void InputFile::fail_to_read(int error_number) const {
   fail(Exit::no_input, "cannot read {}: {}.", name_, system_message(error_number));
 }
 
+bool same_regular_file(const std::string& one, const std::string& other) {
+  struct stat first{}, second{};
+  return stat(one.c_str(), &first) == 0 && stat(other.c_str(), &second) == 0 && S_ISREG(first.st_mode) &&
+         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
 void require_readable(const std::string& path) {
   if (path != "-" && access(path.c_str(), R_OK) != 0)
     fail(Exit::no_input, "cannot read {}: {}.", path, system_message(errno));

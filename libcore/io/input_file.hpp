@@ -58,6 +58,9 @@ class InputFile {
   std::unique_ptr<PipeBuffer> pipe_;
 };
 
+/// Whether the two names lead to one regular file.
+bool same_regular_file(const std::string& one, const std::string& other);
+
 /// Throws `Exit::no_input` now for a file that is opened later.
 void require_readable(const std::string& path);
 

@@ -1,16 +1,21 @@
 #include "libcore/io/outputs.hpp"
 
 #include <fcntl.h>
+#include <htslib/bgzf.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cerrno>
+#include <charconv>
 #include <filesystem>
 #include <random>
 
 #include "libcore/cli/fail.hpp"
+#include "libcore/io/input_file.hpp"
 
 namespace warpseq {
 namespace {
@@ -41,14 +46,20 @@ fs::path resolve(const std::string& name) {
 /// The descriptor that the name stands for, if the shell has opened it for us; else -1.
 int inherited_descriptor(const std::string& path) {
   if (path == "-" || path == "/dev/stdout") return STDOUT_FILENO;
-  return path == "/dev/stderr" ? STDERR_FILENO : -1;
+  int descriptor = path == "/dev/stderr" ? STDERR_FILENO : -1;
+  for (const std::string_view folder : {"/dev/fd/", "/proc/self/fd/"}) {
+    if (path.starts_with(folder)) std::from_chars(path.data() + folder.size(), path.data() + path.size(), descriptor);
+  }
+  return descriptor;
 }
 
-bool same_regular_file(const std::string& input, const std::string& output) {
-  struct stat one{}, other{};
-  return (input == "-" ? fstat(STDIN_FILENO, &one) : stat(input.c_str(), &one)) == 0 &&
-         (output == "-" ? fstat(STDOUT_FILENO, &other) : stat(output.c_str(), &other)) == 0 && S_ISREG(one.st_mode) &&
-         one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+std::vector<std::string>& protected_inputs() {
+  static std::vector<std::string> paths;
+  return paths;
+}
+
+Span<const uint8_t> bytes_of(std::string_view text) {
+  return {reinterpret_cast<const uint8_t*>(text.data()), text.size()};
 }
 
 }  // namespace
@@ -84,8 +95,25 @@ OutputFile::~OutputFile() {
   replace_unfinished(working_path_.c_str(), nullptr);
 }
 
-void OutputFile::write(Span<const uint8_t> bytes) { write_at(reserve(bytes.size()), bytes); }
-void OutputFile::write(std::string_view text) { write({reinterpret_cast<const uint8_t*>(text.data()), text.size()}); }
+void OutputFile::write(Span<const uint8_t> bytes) {
+  const uint64_t offset = reserve(bytes.size());
+  if (is_regular() || trailer_.empty() || bytes.empty()) return write_at(offset, bytes);
+  write_at(offset, held_back_);
+  write_at(offset, bytes.first(bytes.size() - 1));
+  held_back_ = {bytes.back()};
+}
+
+void OutputFile::write(std::string_view text) {
+  if (!has_bgzf_extension(name_)) return write(bytes_of(text));
+  set_trailer(kBgzfEnd);
+  std::vector<uint8_t> block(BGZF_MAX_BLOCK_SIZE);
+  for (size_t start = 0; start < text.size(); start += BGZF_BLOCK_SIZE) {
+    const std::string_view part = text.substr(start, BGZF_BLOCK_SIZE);
+    size_t size = block.size();
+    if (bgzf_compress(block.data(), &size, part.data(), part.size(), -1) != 0) throw std::bad_alloc();
+    write(Span<const uint8_t>(block).first(size));
+  }
+}
 
 uint64_t OutputFile::reserve(size_t bytes) { return std::exchange(size_, size_ + bytes); }
 
@@ -101,7 +129,8 @@ void OutputFile::write_at(uint64_t offset, Span<const uint8_t> bytes) const {
 }
 
 void OutputFile::close() {
-  write(trailer_);
+  write_at(size_, held_back_);
+  write_at(size_, bytes_of(trailer_));
   // A network file system may report a full disk only now.
   if (::close(std::exchange(descriptor_, -1)) != 0) fail_to_write(errno);
 }
@@ -117,13 +146,18 @@ void OutputFile::fail_to_write(int error_number) const {
 
 OutputFile& Outputs::open(const std::string& path) {
   if (path.empty()) fail(Exit::usage, "an output has an empty name.");
-  for (const std::string& input : inputs_) {
-    if (same_regular_file(input, path))
+  std::vector<std::string> inputs = protected_inputs();
+  inputs.insert(inputs.end(), inputs_.begin(), inputs_.end());
+  for (const std::string& input : inputs) {
+    if (same_regular_file(input == "-" ? "/dev/stdin" : input, path == "-" ? "/dev/stdout" : path))
       fail(Exit::usage, "the output {} is also an input; give it another name.", path);
   }
   const std::string target = resolve(path);
+  const int inherited = inherited_descriptor(path);
   for (const OutputFile& file : files_) {
-    if (file.final_path_ == target || (file.working_path_ == path && path != "/dev/null")) {
+    const bool same_stream =
+        inherited < 0 ? file.working_path_ == path : inherited_descriptor(file.working_path_) == inherited;
+    if (file.final_path_ == target || (same_stream && path != "/dev/null")) {
       fail(Exit::usage, "two outputs are both {}; give each a name of its own.", file.name());
     }
   }
@@ -142,6 +176,14 @@ void Outputs::commit() {
     if (file.is_regular()) file.publish();
   }
 }
+
+bool has_bgzf_extension(std::string_view path) {
+  const std::string extension(path.substr(std::min(path.rfind('.'), path.size())));
+  return std::ranges::any_of(std::initializer_list<const char*>{".gz", ".bgz", ".bam"},
+                             [&](const char* known) { return strcasecmp(extension.c_str(), known) == 0; });
+}
+
+void protect_input(std::string path) { protected_inputs().push_back(std::move(path)); }
 
 void remove_unfinished_outputs() noexcept {
   for (const auto& slot : unfinished) {

@@ -31,13 +31,15 @@ class OutputFile {
 
   /// Appends; one thread at a time.
   void write(Span<const uint8_t> bytes);
+  /// The same for a report or table, which becomes BGZF if the name asks for that.
   void write(std::string_view text);
   /// For a regular file: sets aside the next `bytes`, one thread at a time, and returns their offset.
   uint64_t reserve(size_t bytes);
   /// Fills what was reserved; any number of threads at once.
   void write_at(uint64_t offset, Span<const uint8_t> bytes) const;
   /// Bytes that end the output if, and only if, the run succeeds, such as BGZF's end-of-file block.
-  void set_trailer(std::string trailer) { trailer_ = std::move(trailer); }
+  /// A pipe with a trailer lags by one byte, so that any gzip reader sees an unfinished stream as cut off.
+  void set_trailer(std::string_view trailer) { trailer_ = trailer; }
 
  private:
   friend class Outputs;
@@ -47,6 +49,7 @@ class OutputFile {
   [[noreturn]] void fail_to_write(int error_number) const;
 
   std::string name_, working_path_, final_path_, trailer_;
+  std::vector<uint8_t> held_back_;
   int descriptor_ = -1;
   uint64_t size_ = 0;
   bool published_ = false;
@@ -67,6 +70,15 @@ class Outputs {
   std::vector<std::string> inputs_;
   std::deque<OutputFile> files_;
 };
+
+/// Whether the name ends in .gz, .bgz or .bam, in either case.
+bool has_bgzf_extension(std::string_view path);
+
+inline constexpr std::string_view kBgzfEnd{"\x1f\x8b\x08\x04\0\0\0\0\0\xff\x06\0BC\x02\0\x1b\0\x03\0\0\0\0\0\0\0\0\0",
+                                           28};
+
+/// Makes a file that the whole process reads, such as its config, an input of all `Outputs`.
+void protect_input(std::string path);
 
 /// Removes the files of all uncommitted outputs. Safe in a signal handler.
 void remove_unfinished_outputs() noexcept;

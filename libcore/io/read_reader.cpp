@@ -20,7 +20,7 @@ class ReadReader::State {
       fail(Exit::usage, "standard input can serve as only one of the inputs.");
     }
     for (size_t index = 0; index < inputs.second.size(); ++index) {
-      if (inputs.first[index] == inputs.second[index]) {
+      if (inputs.first[index] == inputs.second[index] || same_regular_file(inputs.first[index], inputs.second[index])) {
         fail(Exit::usage, "{} is given for both mates; the second should be its partner.", inputs.first[index]);
       }
     }

@@ -3,7 +3,9 @@
 #include <isa-l/igzip_lib.h>
 
 #include <algorithm>
+#include <cstring>
 
+#include "kernels/inflate/gzip_header.hpp"
 #include "libcore/cli/fail.hpp"
 
 namespace warpseq {
@@ -41,13 +43,23 @@ bool SerialInflater::refill() {
 }
 
 bool SerialInflater::start_member() {
+  constexpr size_t kHeaderRoom = 4096;
   // Tape archives and some downloaders pad a file with zeros.
   for (; refill() && *state_->next_in == 0; --state_->avail_in) ++state_->next_in;
   if (state_->avail_in == 0) return false;
+  // ISA-L miscomputes the checksum of a header that it gets in two parts.
+  if (state_->avail_in < kHeaderRoom) {
+    std::memmove(input_.data(), state_->next_in, state_->avail_in);
+    state_->next_in = input_.data();
+    state_->avail_in += read_raw(Span<uint8_t>(input_).subspan(state_->avail_in));
+  }
+  in_bgzf_block_ = gzip::is_bgzf_header({state_->next_in, state_->avail_in});
   isal_inflate_reset(state_.get());
   state_->crc_flag = ISAL_GZIP;
   return true;
 }
+
+bool SerialInflater::lacks_bgzf_end() const { return in_bgzf_block_ && state_->total_out > 0; }
 
 size_t SerialInflater::read(Span<uint8_t> text) {
   if (!state_) return read_raw(text);

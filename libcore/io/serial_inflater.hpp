@@ -22,6 +22,8 @@ class SerialInflater {
   size_t read(Span<uint8_t> text);
   /// How many of the file's bytes are used up.
   [[nodiscard]] uint64_t position() const { return position_; }
+  /// Whether the last member so far is a BGZF block with text, not the empty one that ends a whole file.
+  [[nodiscard]] bool lacks_bgzf_end() const;
 
  private:
   size_t read_raw(Span<uint8_t> bytes);
@@ -32,7 +34,7 @@ class SerialInflater {
   std::atomic<uint64_t> position_ = 0;
   std::unique_ptr<inflate_state> state_;
   std::vector<uint8_t> input_;
-  bool in_member_ = false;
+  bool in_member_ = false, in_bgzf_block_ = false;
 };
 
 [[noreturn]] void fail_cut_off_gzip(const InputFile& file);

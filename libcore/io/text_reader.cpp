@@ -26,6 +26,8 @@ bool TextReader::append(std::string& text, size_t bytes) {
   const size_t used = text.size();
   text.resize(used + bytes);
   text.resize(used + inflater_->read({reinterpret_cast<uint8_t*>(&text[used]), bytes}));
+  // Nothing else shows that FASTA was cut between two blocks. Reads are spared this, as bcl2fastq writes no end block.
+  if (text.size() < used + bytes && inflater_->lacks_bgzf_end()) fail_cut_off_gzip(file_);
   return text.size() > used;
 }
 

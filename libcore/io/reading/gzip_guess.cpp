@@ -1,7 +1,6 @@
 #include "libcore/io/reading/gzip_guess.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "kernels/inflate/block_starts.hpp"
 #include "kernels/inflate/gzip_header.hpp"
@@ -11,14 +10,9 @@ namespace {
 
 using namespace gzip;
 
-constexpr uint32_t kBgzfHeaderBytes = 18;
-
 /// The size of the BGZF block that `bytes` start with; 0 if there is none, or it is not all there.
 uint32_t bgzf_block_size(Span<const uint8_t> bytes) {
-  if (bytes.size() < kBgzfHeaderBytes || std::memcmp(bytes.data(), "\x1f\x8b\x08\x04", 4) != 0 ||
-      std::memcmp(&bytes[10], "\x06\0BC\x02\0", 6) != 0) {
-    return 0;
-  }
+  if (!is_bgzf_header(bytes)) return 0;
   const uint32_t size = little_endian16(&bytes[16]) + 1;
   return size > kBgzfHeaderBytes + kTrailerBytes && size <= bytes.size() ? size : 0;
 }

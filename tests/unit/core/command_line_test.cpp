@@ -1,5 +1,6 @@
 #include "libcore/cli/command_line.hpp"
 
+#include "libcore/io/outputs.hpp"
 #include "tests/unit/core/helpers.hpp"
 
 namespace warpseq::test {
@@ -61,6 +62,7 @@ TEST_CASE("a config file sets what the flags do not, as YAML or JSON, however it
     CHECK(parsed.adapters == std::vector<std::string>{"AC", "GT"});
     CHECK(parsed.runtime.threads == 5);
   }
+  CHECK(contains(message_of(Exit::usage, [&] { Outputs({}).open(folder.path("config")); }), "is also an input"));
 }
 
 TEST_CASE("a config file's mistake is named with its line") {

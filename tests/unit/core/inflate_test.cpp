@@ -90,6 +90,14 @@ TEST_CASE("BGZF inflates past an inner end-of-file block") {
   check_inflates(as_bgzf(fastq_text()) + as_bgzf(fastq_text(), 1), fastq_text() + fastq_text());
 }
 
+TEST_CASE("BGZF without its end-of-file block is whole as reads, as from bcl2fastq, but cut off as other text") {
+  const TempFolder folder;
+  const std::string packed = as_bgzf(fastq_text());
+  const std::string path = folder.write("in.gz", packed.substr(0, packed.size() - 28));
+  CHECK((inflate_in_parallel(path, Device::cpu, 100'000) == fastq_text()));
+  CHECK(contains(message_of(Exit::bad_input, [&] { inflate_serially(path); }), "in.gz is cut off"));
+}
+
 TEST_CASE("text that is empty, suddenly dense, skewed or not text at all inflates exactly") {
   std::mt19937 random(3);
   std::string noise, skewed;

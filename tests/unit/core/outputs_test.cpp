@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "libcore/io/text_reader.hpp"
 #include "tests/unit/core/helpers.hpp"
 
 namespace warpseq::test {
@@ -37,7 +38,7 @@ TEST_CASE("an output may be neither an input nor another output, under any name"
   CHECK(contains(message_of(Exit::usage, [&] { outputs.open(folder.path("./out.fq")); }), "two outputs"));
 }
 
-TEST_CASE("a pipe is written directly, and gets no trailer after a failure") {
+TEST_CASE("a pipe is written directly, and after a failure lacks its last byte and its trailer") {
   const TempFolder folder;
   REQUIRE(mkfifo(folder.path("pipe").c_str(), 0600) == 0);
   std::string received;
@@ -48,8 +49,18 @@ TEST_CASE("a pipe is written directly, and gets no trailer after a failure") {
     file.set_trailer("!");
     file.write("part");
   }
-  CHECK(received == "part");
+  CHECK(received == "par");
   CHECK(fs::is_fifo(folder.path("pipe")));
+}
+
+TEST_CASE("a report whose name ends in .gz is gzip") {
+  const TempFolder folder;
+  const std::string table(200'000, 't');
+  Outputs outputs({});
+  outputs.open(folder.path("table.gz")).write(table);
+  outputs.commit();
+  CHECK(read_file(folder.path("table.gz")).ends_with(kBgzfEnd));
+  CHECK((TextReader(folder.path("table.gz")).next_line() == table));
 }
 
 TEST_CASE("a full disk names the output") {

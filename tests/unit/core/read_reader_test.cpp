@@ -84,6 +84,10 @@ TEST_CASE("a file as people save it gives the clean file's reads") {
       clean.substr(0, clean.size() - 1),
       clean + "\n\n \n\n\n\n\n\n\n\n",
       "\xef\xbb\xbf" + clean,
+      each([](const Read& read, size_t index) {
+        return fmt::format("@{0}\n{1}{3}\n+{4}\n{2}{3}\n", read.header, read.bases, read.qualities,
+                           index == 100 ? " " : "", index == 200 ? "\t" : "");
+      }),
       each([](const Read& read, size_t) {
         return fmt::format("@{}\r\n{}\r\n+\r\n{}\r\n", read.header, read.bases, read.qualities);
       }),
