@@ -261,14 +261,13 @@ def test_unmapped_gets_the_pairs_of_which_nothing_mapped(mapped, tmp_path):
         )
 
 
-@pytest.mark.parametrize("options", [[], ["--mark-duplicates"]])
-def test_records_do_not_depend_on_device_threads_batches_or_memory(sam, example, device, options):
+@pytest.mark.parametrize(("options", "spilling"), [([], []), (["--mark-duplicates"], ["--memory", "1M"])])
+def test_records_do_not_depend_on_device_threads_batches_or_memory(sam, example, device, options, spilling):
     inputs = [example / name for name in ("genome.fa", "lane1_1.fq.gz", "lane1_2.fq.gz")]
     expected = parse_sam(sam(*inputs, *options, "--device", "cpu", "--threads", 1))
     assert sum(record.flag & 2 > 0 for record in expected) > 0.9 * len(expected)
     assert (
-        parse_sam(sam(*inputs, *options, "--device", device, "--threads", 3, "--batch-size", 50, "--memory", "1M"))
-        == expected
+        parse_sam(sam(*inputs, *options, "--device", device, "--threads", 3, "--batch-size", 50, *spilling)) == expected
     )
 
 
@@ -379,7 +378,8 @@ def test_bad_reads_leave_no_output(refuses, reference, reads, tmp_path, device, 
         (["-R", r"@RG\tID:a", "-R", r"@RG\tID:b"], "one -R for each lane"),
         (["-A", "0"], "-A"),
         (["-O", "6,x"], "-O"),
-        (["--memory", "8"], "--memory"),
+        (["--sort", "--memory", "8"], "--memory"),
+        (["--memory", "8G"], "add --sort"),
         (["--sort", "--tmp-dir", "nowhere"], "nowhere"),
         (["--json", "reads.fq"], "also an input"),
     ],

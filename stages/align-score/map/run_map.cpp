@@ -114,9 +114,9 @@ void refuse_phred64(const ReadBatch& sample, const std::string& file) {
   fail(Exit::bad_input, "the qualities of {} look like Phred+64. Convert them with 'warpseq-trim --phred64'.", file);
 }
 
-/// The seed hits that a worker can take at once, if every one of them had to be extended.
+/// The seed hits that a worker can take at once, in half of its memory, if every one of them had to be extended.
 uint64_t max_hits(Runtime& runtime) {
-  constexpr uint64_t kBytesPerHit = 250;
+  constexpr uint64_t kBytesPerHit = 2 * 250;
   return runtime.on_gpu() ? std::min(runtime.bytes_per_gpu_worker() / kBytesPerHit, uint64_t{1} << 25)
                           : uint64_t{1} << 19;
 }
@@ -314,6 +314,9 @@ class MapRun {
 
 MapResult run(const MapOptions& options) {
   check_scores(options.scores);
+  if (!options.sort && !options.mark_duplicates && (options.memory_bytes != 0 || !options.temporary_folder.empty())) {
+    fail(Exit::usage, "--memory and --tmp-dir are for sorting; add --sort, or leave them out.");
+  }
   return MapRun(options).run();
 }
 

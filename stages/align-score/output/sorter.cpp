@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <future>
 
 #include "libcore/cli/fail.hpp"
@@ -24,6 +25,18 @@ Key key_of(const uint8_t* record, uint64_t serial) {
   return {uint64_t{static_cast<uint32_t>(start.contig)} << 32 | place, serial};
 }
 
+/// How many of the sorted `cuts` are at or below `key`. Keys come in no order, so the search avoids branches.
+size_t range_of(Key key, Span<const Key> cuts) {
+  size_t count = 0;
+  for (size_t step = std::bit_floor(cuts.size()); step > 0; step /= 2) {
+    const size_t next = std::min(count + step, cuts.size());
+    const Key cut = cuts[next - 1];
+    const bool passed = cut.coordinate < key.coordinate + uint64_t{cut.serial <= key.serial};
+    count += (next - count) & -size_t{passed};
+  }
+  return count;
+}
+
 /// A spill starts inside a batch, where the runtime's own loops cannot.
 void in_parallel(int threads, size_t count, const std::function<void(size_t)>& visit) {
   std::atomic<size_t> next = 0;
@@ -37,9 +50,10 @@ void in_parallel(int threads, size_t count, const std::function<void(size_t)>& v
 }
 
 /// Calls `visit` with each entry and the start of its record, which lies anywhere in memory.
-template <class Visit>
+/// Of each, `kLines` cache lines are fetched ahead.
+template <size_t kLines = 6, class Visit>
 void for_each_prefetched(Span<const Entry> entries, Visit visit) {
-  constexpr size_t kAhead = 8, kLine = 64, kLines = 6;
+  constexpr size_t kAhead = 48 / kLines, kLine = 64;
   for (size_t index = 0; index < entries.size(); ++index) {
     const uint8_t* const coming = entries[std::min(index + kAhead, entries.size() - 1)].record;
     for (size_t line = 0; line < kLines; ++line) __builtin_prefetch(coming + line * kLine);
@@ -49,7 +63,7 @@ void for_each_prefetched(Span<const Entry> entries, Visit visit) {
 
 void write_entries(Worker& worker, Span<const Entry> entries, RecordOutput& output, const Duplicates* duplicates) {
   size_t size = 0;
-  for (const Entry& entry : entries) size += RecordStart::of(entry.record).bytes();
+  for_each_prefetched<1>(entries, [&](const Entry&, RecordStart start) { size += start.bytes(); });
   const Span<uint8_t> bytes = worker.staging<uint8_t>(size);
   uint8_t* to = bytes.data();
   for_each_prefetched(entries, [&](const Entry& entry, RecordStart start) {
@@ -112,7 +126,7 @@ class Sorter::Store {
       in_parallel(threads, shares, [&](size_t share) {
         for (size_t batch = share; batch < batches_.size(); batch += shares) {
           for (const Entry& entry : batches_[batch]) {
-            place(entry, cursors[share * ranges + (std::ranges::upper_bound(cuts, entry.key) - cuts.begin())]++);
+            place(entry, cursors[share * ranges + range_of(entry.key, cuts)]++);
           }
         }
       });
