@@ -114,7 +114,9 @@ def test_duplicates_are_picards(both, peer, folder, name):
     assert sum(ours[key].flag == theirs[key].flag for key in ours) >= 0.999 * len(ours)
 
 
-def test_every_format_holds_the_records_in_samtools_order(warpseq, peer, example, tmp_path):
+def test_every_format_holds_the_records_in_samtools_order(warpseq, peer, example, tmp_path, monkeypatch):
+    # Without this, samtools asks a public server for a CRAM file's reference.
+    monkeypatch.setenv("REF_PATH", str(tmp_path))
     reference = tmp_path / "genome.fa"
     reference.write_bytes((example / "genome.fa").read_bytes())
     inputs = ["align-score", "map", reference, example / "lane1_1.fq.gz", example / "lane1_2.fq.gz"]

@@ -346,7 +346,11 @@ def test_bad_reads_leave_no_output(refuses, reference, reads, tmp_path, device, 
     write_fastq(tmp_path / "long.fq", {"read": ONE[:2001]})
     write_fastq(tmp_path / "name.fq", {"n" * 255: ONE[:50]})
     write_fastq(tmp_path / "old.fq", {"read": ONE[:50]}, quality="h")
+    write_fasta(tmp_path / "p.faa", {"protein": "MKLVFEQPIAGT"})
     for code, files, naming in [
+        (65, ["p.faa"], "proteins"),
+        (65, [reads, "--alt", "p.faa"], "names no contig"),
+        (66, [reads, "--alt", "."], "cannot read"),
         (65, ["old.fq"], "Phred+64"),
         (65, ["cut.fq.gz"], "cut.fq.gz"),
         (65, ["malformed.fq"], ["malformed.fq", "1,001"]),

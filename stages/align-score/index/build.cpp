@@ -102,6 +102,7 @@ seed::IndexShape shape_for(uint64_t bases) {
 }
 
 Index build_index(Runtime& runtime, Genome genome, seed::IndexShape shape, uint64_t block_size) {
+  if (block_size == 0) block_size = std::clamp(shape.row_count / 4, uint64_t{1} << 25, uint64_t{3} << 28);
   IndexHeader header;
   std::ranges::copy(IndexHeader::kMagic, header.magic);
   header.contig_count = genome.contig_begins.size() - 1;

@@ -80,7 +80,7 @@ class Index {
 /// The shape that suits a text of both strands of this many bases; `start_row` is left open.
 seed::IndexShape shape_for(uint64_t bases);
 
-/// Sorts about `block_size` suffixes at a time, which take 8 bytes each.
-Index build_index(Runtime& runtime, Genome genome, seed::IndexShape shape, uint64_t block_size = uint64_t{3} << 28);
+/// Sorts about `block_size` suffixes at a time, which take 8 bytes each; by default a quarter of them, within limits.
+Index build_index(Runtime& runtime, Genome genome, seed::IndexShape shape, uint64_t block_size = 0);
 
 }  // namespace warpseq::align_score

@@ -1,5 +1,6 @@
 #include "stages/align-score/map/reference_files.hpp"
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <unordered_set>
@@ -17,7 +18,7 @@ std::string if_exists(const std::string& path) {
 
 }  // namespace
 
-ReferenceFiles::ReferenceFiles(const MapOptions& options) : alt(options.alt_file) {
+ReferenceFiles::ReferenceFiles(const MapOptions& options) : alt(options.alt_file), alt_was_named(!alt.empty()) {
   require_readable(options.reference);
   std::string stem = options.reference;
   if (stem.ends_with(Index::kExtension) || Index::is_index(stem)) {
@@ -65,9 +66,13 @@ std::vector<uint8_t> ReferenceFiles::alternate_contigs(const Index& loaded) cons
   for (std::string line; std::getline(file, line);) {
     if (!line.starts_with('@')) names.insert(line.substr(0, line.find_first_of(" \t\r")));
   }
+  if (file.bad()) fail(Exit::no_input, "cannot read {}: {}.", alt, system_message(errno));
   std::vector<uint8_t> flags(loaded.contig_count());
   for (size_t contig = 0; contig < flags.size(); ++contig) {
     flags[contig] = static_cast<uint8_t>(names.contains(std::string(loaded.contig_name(contig))));
+  }
+  if (alt_was_named && std::ranges::count(flags, 1) == 0) {
+    fail(Exit::bad_input, "the first column of {} names no contig of the reference.", alt);
   }
   return flags;
 }

@@ -20,6 +20,7 @@ struct ReferenceFiles {
   [[nodiscard]] std::vector<uint8_t> alternate_contigs(const Index& index) const;
 
   std::string fasta, index, alt;
+  bool alt_was_named;  ///< one that merely lies beside the reference may be for a fuller assembly
 };
 
 }  // namespace warpseq::align_score

@@ -101,6 +101,18 @@ std::string temporary_folder(const MapOptions& options, const OutputFile& record
   return options.temporary_folder;
 }
 
+/// These six letters are over a third of a protein, and no code for bases.
+void refuse_proteins(const ReadBatch& sample, const std::string& file) {
+  constexpr uint32_t kAminoAcids =
+      1U << ('E' & 31) | 1U << ('F' & 31) | 1U << ('I' & 31) | 1U << ('L' & 31) | 3U << ('P' & 31);
+  size_t letters = 0, amino_acids = 0;
+  for (size_t read = 0; read < sample.size(); ++read) {
+    letters += sample.mates[0].bases(read).size();
+    for (const uint8_t letter : sample.mates[0].bases(read)) amino_acids += kAminoAcids >> (letter & 31) & 1;
+  }
+  if (10 * amino_acids > letters) fail(Exit::bad_input, "{} holds proteins, not reads of DNA.", file);
+}
+
 /// BAM would keep such qualities 31 too high.
 void refuse_phred64(const ReadBatch& sample, const std::string& file) {
   uint8_t lowest = '~', highest = '!';
@@ -172,6 +184,7 @@ class MapRun {
   void map_lane(size_t lane) {
     ReadReader& reader = readers_[lane];
     const ReadBatch& sample = reader.sample(runtime_, kSampleSize);
+    refuse_proteins(sample, options_.lanes[lane].first);
     if (reader.sam_header() == nullptr) refuse_phred64(sample, options_.lanes[lane].first);
     const Inserts inserts = reader.paired() ? inserts_of(sample, options_.lanes[lane].first) : Inserts{};
     const LaneState state{options_.lanes[lane].first, groups_[lane], InsertTable(inserts, options_.scores.match)};
