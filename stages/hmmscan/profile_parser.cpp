@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <numeric>
 
 #include "libcore/cli/fail.hpp"
 #include "stages/hmmscan/profile.hpp"
@@ -97,6 +98,10 @@ class Parser {
     if (value < 0) refuse_word(word, "a score of 0 or more");
     return std::exp(static_cast<float>(-value));
   }
+  /// Rounding and hand edits stay far below this limit; beyond it every residue would be a domain.
+  void check_sum(float probabilities) const {
+    if (probabilities > 1.5F) refuse("is damaged: its probabilities add up to more than 1");
+  }
   void finish_line() {
     if (!line_.empty()) refuse_word(take_word(line_), "the end of a line");
   }
@@ -170,6 +175,8 @@ class Parser {
     std::array<float, kTransitions> transitions{};
     for (int which = kMM; which < kTransitions; ++which) transitions[which] = take_probability();
     finish_line();
+    check_sum(std::max({transitions[kMM] + transitions[kMI] + transitions[kMD], transitions[kIM] + transitions[kII],
+                        transitions[kDM] + transitions[kDD]}));
     return transitions;
   }
 
@@ -184,6 +191,7 @@ class Parser {
     if (to_number<int>(number, "the node's number") != node_) refuse_word(number, "the node's number");
     std::array<float, kResidues> chances{};
     for (float& chance : chances) chance = take_probability();
+    check_sum(std::accumulate(chances.begin(), chances.end(), 0.0F));
     for (int residue = 0; residue < kResidues; ++residue) {
       node.match[residue] = static_cast<float>(std::log(double{chances[residue]} / background(residue)));
     }

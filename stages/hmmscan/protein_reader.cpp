@@ -21,6 +21,10 @@ const std::array<uint8_t, 256> kCodeOf = [] {
   return codes;
 }();
 
+[[noreturn]] void refuse_dna(const std::string& file) {
+  fail(Exit::bad_input, "{} holds DNA, not proteins; add --translate to search its six frames.", file);
+}
+
 class FastaFile {
  public:
   FastaFile(const std::string& path, ChunkMaker& chunks) : reader_(path), chunks_(chunks) {}
@@ -46,15 +50,11 @@ class FastaFile {
   [[noreturn]] void refuse(const std::string& cause) const {
     fail(Exit::bad_input, "{}, line {}: {}.", reader_.file().name(), with_commas(reader_.line_number()), cause);
   }
-  [[noreturn]] void refuse_dna() const {
-    fail(Exit::bad_input, "{} holds DNA, not proteins; add --translate to search its six frames.",
-         reader_.file().name());
-  }
 
   void read_line(std::string_view line) {
     if (name_.empty()) {
       line = skip_blanks(line);
-      if (line.starts_with('@')) refuse_dna();
+      if (line.starts_with('@')) refuse_dna(reader_.file().name());
       if (!line.empty() && line[0] != '>') refuse(fmt::format("a FASTA file starts with '>', not '{}'", excerpt(line)));
     }
     size_t length = codes_.size();
@@ -112,7 +112,7 @@ class FastaFile {
     const std::array bases{count('A'), count('C'), count('G'), count('T') + count('U')};
     const size_t nucleotides = bases[0] + bases[1] + bases[2] + bases[3] + count('N');
     const bool varied = std::ranges::min(bases) > 0 || count('N') == kSampleSize;
-    if (counted_ >= 20 && varied && nucleotides >= counted_ - counted_ / 20) refuse_dna();
+    if (counted_ >= 20 && varied && nucleotides >= counted_ - counted_ / 20) refuse_dna(reader_.file().name());
   }
 
   TextReader reader_;
@@ -128,7 +128,11 @@ class FastaFile {
 void read_proteins(const std::vector<std::string>& paths, ChunkMaker& chunks) {
   const double total = estimate_text_bytes(paths);
   double done = 0;
-  for (const std::string& path : paths) FastaFile(path, chunks).read(done, total);
+  for (const std::string& path : paths) {
+    // A pipe cannot be opened twice.
+    if (std::isfinite(total) && InputFile(path).format() == InputFile::Format::alignments) refuse_dna(path);
+    FastaFile(path, chunks).read(done, total);
+  }
 }
 
 }  // namespace warpseq::hmmscan

@@ -1,6 +1,7 @@
 """Our outputs against HMMER's and fuzzpro's, line for line."""
 
 import gzip
+import random
 import re
 
 import pytest
@@ -71,6 +72,15 @@ def test_options_have_hmmers_effect(agree, corpus, some_pfam, program, options):
 
 def test_without_filters_the_results_are_hmmers(agree, example):
     assert len(agree("hmmsearch", "--max", "-E", 1000, example / "profiles.hmm", example / "proteins.faa")) > 20
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_impossible_emissions_and_transitions_give_hmmers_results(agree, example, tmp_path, seed):
+    chance = random.Random(seed)
+    text = (example / "profiles.hmm").read_text()
+    text = re.sub(r" \d\.\d{5}(?= |\n)", lambda score: " *" if chance.random() < 0.02 else score[0], text)
+    (tmp_path / "holes.hmm").write_text(re.sub(r"(?m)^(STATS.*)\*", r"\g<1>0.7", text))
+    assert len(agree("hmmsearch", tmp_path / "holes.hmm", example / "proteins.faa")) > 10
 
 
 def test_translated_reads_give_hmmers_hits_on_their_translations(warpseq, peer, corpus, some_pfam, tmp_path):
