@@ -71,6 +71,18 @@ def test_a_resumed_run_repeats_no_task(run_engine, example_run):
     assert "Submitted process" not in log
 
 
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_second_run_repeats_what_a_changed_option_affects(run_engine, example, tmp_path, engine):
+    (tmp_path / "samples.csv").write_text(f"sample,fastq_1\na,{example}/single.fq.gz\n")
+    resume = ["-resume"] if engine == "nextflow" else []
+    for shortest in (100, 140):
+        run_engine(engine, tmp_path, *resume, input="samples.csv", trim_args=f"--length_required {shortest}")
+        kept = len(read_names(tmp_path / "results/trim/a.trimmed.fastq.gz"))
+        assert f"--length_required {shortest}" in (tmp_path / "results/trim/a.trim.json").read_text()
+        report = multiqc_data(tmp_path / "results")["report_saved_raw_data"]["multiqc_fastp"]["a"]
+        assert report["summary"]["after_filtering"]["total_reads"] == kept
+
+
 def test_stubs_give_the_real_runs_file_names_under_the_strict_syntax(run_engine, example_run, tmp_path):
     run_engine("nextflow", tmp_path, "-profile", "test", "-stub", environment={"NXF_SYNTAX_PARSER": "v2"}, cpus=1)
     assert file_names(tmp_path / "results") == file_names(example_run / "results")

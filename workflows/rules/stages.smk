@@ -82,7 +82,7 @@ rule index:
     threads: int(config.get("cpus") or 16)
     resources:
         **CPU_JOB,
-        mem_mb=memory(2048, 24, of="fasta"),
+        mem_mb=memory(6144, 8, of="fasta"),
         runtime=240,
     container:
         CONTAINER

@@ -2,7 +2,7 @@
 process WARPSEQ_INDEX {
     tag "${meta.id}"
     label 'process_high'
-    memory { (2.GB + 24.MB * (fasta.size() * (fasta.extension == 'gz' ? 4 : 1)).intdiv(1048576)) * task.attempt }
+    memory { (6.GB + 8.MB * (fasta.size() * (fasta.extension == 'gz' ? 4 : 1)).intdiv(1048576)) * task.attempt }
 
     input:
     tuple val(meta), path(fasta, stageAs: 'input/*')
