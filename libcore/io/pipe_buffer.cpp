@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
@@ -13,13 +14,16 @@ namespace warpseq {
 namespace {
 
 constexpr size_t kBlockBytes = size_t{1} << 17;
+constexpr size_t kMostReadAhead = size_t{2} << 30;
+constexpr std::chrono::milliseconds kStall(200);
 using Block = std::array<uint8_t, kBlockBytes>;
 
-/// What all pipes share. Each reads ahead by a multiple of the largest request to any, which covers its mate's.
+/// What all pipes share. Each reads ahead by a multiple of the largest request to any, which usually covers its mate's.
 struct Pipes {
   std::mutex mutex;
   std::condition_variable demand_grew;
   size_t read_ahead = size_t{16} << 20;
+  int full = 0;  ///< how many have stopped reading because they are that far ahead
 };
 
 /// Never destroyed, since a reading thread may still run at exit.
@@ -49,7 +53,9 @@ struct PipeBuffer::State {
       failure = std::min<int64_t>(count, 0);
       ended = count != kBlockBytes;
       demand_met.notify_all();
+      ++pipes().full;
       pipes().demand_grew.wait(lock, [&] { return ended || abandoned || arrived < demand + pipes().read_ahead; });
+      --pipes().full;
     }
   }
 };
@@ -69,7 +75,14 @@ int64_t PipeBuffer::wait_for(uint64_t offset, size_t bytes) {
   state_->demand = std::max(state_->demand, offset + bytes);
   pipes().read_ahead = std::max(pipes().read_ahead, 3 * bytes);
   pipes().demand_grew.notify_all();
-  state_->demand_met.wait(lock, [&] { return state_->ended || state_->arrived >= offset + bytes; });
+  while (!state_->ended && state_->arrived < offset + bytes) {
+    const bool stalled = state_->demand_met.wait_for(lock, kStall) == std::cv_status::timeout;
+    // This pipe's writer may be stuck on a full one.
+    if (stalled && pipes().full > 0 && pipes().read_ahead < kMostReadAhead) {
+      pipes().read_ahead *= 2;
+      pipes().demand_grew.notify_all();
+    }
+  }
   if (state_->failure != 0) return state_->failure;
   return static_cast<int64_t>(std::clamp(state_->arrived, offset, offset + bytes) - offset);
 }

@@ -39,48 +39,46 @@ class ReadReader::State {
     return *lanes[index];
   }
 
-  /// Adds the lane's sampled reads to `sample`.
-  void add_to_sample(Worker& worker, const Lane& lane) {
-    const size_t records = lane.sampled().units * lane.records_per_unit();
-    std::vector<FileRecords> files;
-    for (const RecordStream& stream : lane.streams()) {
-      const std::string_view text = stream.queue().text(records);
-      const RecordText copy{worker.alloc<uint8_t>(text.size()), worker.alloc<uint32_t>(4 * records)};
-      std::ranges::copy(text, reinterpret_cast<char*>(copy.text.data()));
-      stream.queue().copy_line_ends(copy.line_ends);
-      files.push_back({copy, &stream.file().name(), 0});
-      if (stream.queue().is_fasta()) sample.has_qualities = false;
+  /// Copies the sampled reads of the first `lane_count` lanes into `sample`.
+  void keep_sample(Worker& worker, size_t lane_count) {
+    const auto sampled_records = [](const Lane& lane) { return lane.sampled().units * lane.records_per_unit(); };
+    size_t bytes = 0;
+    for (const auto& lane : std::span(lanes).first(lane_count)) {
+      for (const RecordStream& stream : lane->streams()) bytes += stream.queue().text(sampled_records(*lane)).size();
     }
-    const ReadBatch batch = parse_batch(worker, files, lane.rules());
-    sample.max_length = std::max(sample.max_length, batch.max_length);
-    for (int mate = 0; mate < batch.mate_count; ++mate) sample.mates[mate] = kept[mate].append(batch.mates[mate]);
-  }
-
-  /// A copy of one mate's reads that outlives their batch.
-  struct KeptReads {
-    Reads append(const Reads& reads) {
-      const auto shift = static_cast<uint32_t>(size);
-      size += reads.text.size();
-      Buffer grown(Memory::host, size);
-      std::ranges::copy(reads.text, std::ranges::copy(text.as<uint8_t>(), grown.as<uint8_t>().begin()).out);
-      text = std::move(grown);
-      for (const ReadRecord& read : reads.records) {
-        records.push_back(
-            {read.header + shift, read.header_length, read.bases + shift, read.qualities + shift, read.length});
+    sample_text = Buffer(Memory::host, bytes);
+    const Span<uint8_t> all = sample_text.as<uint8_t>();
+    size_t used = 0;
+    for (const auto& lane : std::span(lanes).first(lane_count)) {
+      std::vector<FileRecords> files;
+      for (const RecordStream& stream : lane->streams()) {
+        const std::string_view text = stream.queue().text(sampled_records(*lane));
+        const RecordText copy{all.subspan(used, text.size()), worker.alloc<uint32_t>(4 * sampled_records(*lane))};
+        used += text.size();
+        std::ranges::copy(text, reinterpret_cast<char*>(copy.text.data()));
+        stream.queue().copy_line_ends(copy.line_ends);
+        files.push_back({copy, &stream.file().name(), 0});
+        if (stream.queue().is_fasta()) sample.has_qualities = false;
       }
-      return {text.as<uint8_t>(), records};
+      const ReadBatch batch = parse_batch(worker, files, lane->rules());
+      sample.max_length = std::max(sample.max_length, batch.max_length);
+      for (int mate = 0; mate < batch.mate_count; ++mate) {
+        const auto shift = static_cast<uint32_t>(batch.mates[mate].text.data() - all.data());
+        for (const ReadRecord& read : batch.mates[mate].records) {
+          sample_records[mate].push_back(
+              {read.header + shift, read.header_length, read.bases + shift, read.qualities + shift, read.length});
+        }
+        sample.mates[mate] = {all, sample_records[mate]};
+      }
     }
-
-    Buffer text;
-    size_t size = 0;
-    std::vector<ReadRecord> records;
-  };
+  }
 
   ReadInputs inputs;
   std::vector<std::unique_ptr<Lane>> lanes;
   bool paired = false;
   std::optional<std::string> sam_header;
-  KeptReads kept[2];
+  Buffer sample_text;
+  std::vector<ReadRecord> sample_records[2];
   ReadBatch sample;
 };
 
@@ -92,14 +90,15 @@ const std::string* ReadReader::sam_header() const { return state_->sam_header ? 
 
 const ReadBatch& ReadReader::sample(Runtime& runtime, size_t count, size_t max_bases) {
   state_->sample.mate_count = paired() ? 2 : 1;
-  for (size_t index = 0; index < state_->lanes.size() && count > 0 && max_bases > 0; ++index) {
+  size_t index = 0;
+  for (; index < state_->lanes.size() && count > 0 && max_bases > 0; ++index) {
     Lane& lane = state_->started_lane(index, runtime);
     runtime.run_host_batches(
-        [&](Worker& worker) { return lane.queue_more(worker, BatchSize{}.on_cpu, count, max_bases); });
-    runtime.for_each_on_host(1, [&](Worker& worker, size_t) { state_->add_to_sample(worker, lane); });
+        [&](Worker& worker) { return lane.queue_more(worker, BatchSize{}.on_cpu / 2, count, max_bases); });
     count -= lane.sampled().units;
     max_bases -= std::min(max_bases, lane.sampled().bases);
   }
+  runtime.for_each_on_host(1, [&](Worker& worker, size_t) { state_->keep_sample(worker, index); });
   return state_->sample;
 }
 

@@ -11,6 +11,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr double kCpuSecondsPerByte = 1.5e-9;
+/// With nothing to write, a worker mostly waits for inflate, so more of them keep the cores reading.
+constexpr int kStreams = 6;
 
 /// The files that one report is about.
 struct Source {
@@ -100,7 +102,8 @@ Result run(const Options& options) {
     std::error_code unreadable;
     if (file != "-" && !fs::is_other(file, unreadable)) const InputFile readable(file);
   }
-  Runtime runtime("warpseq-qc", options.runtime, {.cpu_seconds = estimate_text_bytes(files) * kCpuSecondsPerByte});
+  Runtime runtime("warpseq-qc", options.runtime,
+                  {.cpu_seconds = estimate_text_bytes(files) * kCpuSecondsPerByte, .streams_per_gpu = kStreams});
   files.insert(files.end(), {options.adapters, options.contaminants, options.limits});
   Outputs outputs(files);
   Result result;

@@ -82,10 +82,16 @@ void AlignmentSource::append_fastq(const Stored& stored, std::vector<uint8_t>& b
   }
 }
 
+Claim AlignmentSource::claim(size_t text_bytes) {
+  // The host decodes, so larger batches gain a GPU nothing, and their buffers would come fresh from the system.
+  return {0, 0, std::min(text_bytes, size_t{16} << 20)};
+}
+
 Chunk AlignmentSource::load(Worker& worker, const Claim& claim) {
   std::vector<Stored> records;
   std::vector<uint8_t> bytes;
   bytes.reserve(claim.text_bytes);
+  records.reserve(claim.text_bytes / 256);
   bool last = false;
   worker.in_order(gate_, [&] {
     for (size_t text_bytes = 0; !ended_ && text_bytes < claim.text_bytes; advance()) {
@@ -100,7 +106,7 @@ Chunk AlignmentSource::load(Worker& worker, const Claim& claim) {
     last = ended_;
   });
   std::string text;
-  text.reserve(2 * bytes.size());
+  text.reserve(bytes.size() + bytes.size() / 2);
   for (const Stored& record : records) append_fastq(record, bytes, text);
   const Span<uint8_t> loaded = worker.alloc<uint8_t>(text.size());
   worker.copy(loaded, {reinterpret_cast<const uint8_t*>(text.data()), text.size()});

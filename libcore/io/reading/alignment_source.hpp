@@ -23,6 +23,7 @@ class AlignmentSource final : public TextSource {
   void expect_pairs() { expect_pairs_ = true; }
   void use_threads(int threads);
 
+  Claim claim(size_t text_bytes) override;
   Chunk load(Worker& worker, const Claim& claim) override;
   [[nodiscard]] uint64_t position() const override { return file_.decoded_bytes(); }
 

@@ -11,6 +11,8 @@ namespace {
 /// How far a batch may exceed its size before records are left for the next.
 constexpr double kOvershoot = 1.25;
 constexpr double kDecay = 0.75;
+/// More than a usual sample needs; what is not used is never touched.
+constexpr size_t kSampleRoom = size_t{64} << 20;
 
 }  // namespace
 
@@ -59,7 +61,7 @@ std::vector<Lane::Load> Lane::load(Worker& worker, size_t bytes, bool keeping) {
       size_t request = wanted - std::min(wanted, coming);
       if (!flow.starved) request = std::min(request, static_cast<size_t>(kOvershoot * static_cast<double>(share)));
       loads[file].claim = streams_[file].source().claim(request);
-      flow.requested_bytes += request;
+      flow.requested_bytes += loads[file].claim.text_bytes;
     }
   });
   for (size_t file = 0; file < streams_.size(); ++file)
@@ -144,6 +146,7 @@ bool Lane::queue_more(Worker& worker, size_t bytes, size_t units, size_t bases) 
   std::vector<Load> loads = load(worker, bytes, true);
   bool more = false;
   worker.in_order(join_gate_, [&] {
+    for (RecordStream& stream : streams_) stream.reserve_queue(kSampleRoom);
     join(worker, loads);
     take(worker, loads, 0);
     const size_t queued =

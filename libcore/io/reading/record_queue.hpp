@@ -19,6 +19,8 @@ class RecordQueue {
 
   /// Adds the file's next text; `last` if none follows. Throws `Exit::bad_input`.
   void append(std::string_view text, bool last);
+  /// Makes room for a long queue, which saves moving it again and again.
+  void reserve(size_t bytes) { text_.reserve(bytes); }
   /// Counts records that went to a batch without coming through here.
   void skip(size_t records) { parsed_ += records; }
   /// Drops the first `records`.

@@ -42,6 +42,7 @@ class RecordStream {
   /// Null for a file of text.
   [[nodiscard]] AlignmentSource* alignments() const { return alignments_; }
   [[nodiscard]] const RecordQueue& queue() const { return queue_; }
+  void reserve_queue(size_t bytes) { queue_.reserve(bytes); }
   /// Whether all of the file's text has been joined.
   [[nodiscard]] bool ended() const { return ended_; }
   [[nodiscard]] TextSource& source() const { return *source_; }

@@ -12,7 +12,7 @@ namespace warpseq {
 struct Claim {
   uint64_t offset = 0;
   size_t file_bytes = 0;
-  size_t text_bytes = 0;  ///< as asked for
+  size_t text_bytes = 0;  ///< as asked for, or less
 };
 
 /// The next piece of a file's text, cut anywhere.

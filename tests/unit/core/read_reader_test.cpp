@@ -182,6 +182,23 @@ TEST_CASE("one program can write both mates to pipes, in any of the formats") {
   }
 }
 
+TEST_CASE("pipes do not block each other when one mate is far longer") {
+  const TempFolder folder;
+  REQUIRE(mkfifo(folder.path("1").c_str(), 0600) == 0);
+  REQUIRE(mkfifo(folder.path("2").c_str(), 0600) == 0);
+  constexpr size_t kPairs = 30'000;
+  const std::jthread feeder([&] {
+    std::ofstream first(folder.path("1")), second(folder.path("2"));
+    const std::string one = as_fastq(random_reads(1, 1, 8, 8)), other = as_fastq(random_reads(2, 1, 1000, 1000));
+    for (size_t pair = 0; pair < kPairs; ++pair) first << one, second << other;
+  });
+  Runtime runtime("test", quiet_options(Device::cpu, 8), {});
+  std::atomic<size_t> pairs = 0;
+  ReadReader({{folder.path("1")}, {folder.path("2")}})
+      .for_each_batch(runtime, {}, [&](Worker&, const ReadBatch& batch) { pairs += batch.size(); });
+  CHECK(pairs == kPairs);
+}
+
 TEST_CASE("a bad record is refused with its file, number, name and cause") {
   const TempFolder folder;
   const std::string good = as_fastq(random_reads(7, 100, 50, 60));
