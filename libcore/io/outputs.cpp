@@ -83,7 +83,11 @@ OutputFile::OutputFile(const std::string& path) : name_(path == "-" ? "standard 
     // A file that replaces a private one stays private.
     if (struct stat old{}; descriptor_ >= 0 && stat(target.c_str(), &old) == 0) fchmod(descriptor_, old.st_mode & 0777);
   }
-  if (descriptor_ >= 0) return;
+  if (struct stat status{}; descriptor_ >= 0) {
+    if (fstat(descriptor_, &status) == 0 && S_ISFIFO(status.st_mode))
+      pipe_ = std::make_unique<PipeWriter>(std::exchange(descriptor_, -1));
+    return;
+  }
   replace_unfinished(working_path_.c_str(), nullptr);
   fail_to_write(errno);
 }
@@ -95,12 +99,17 @@ OutputFile::~OutputFile() {
   replace_unfinished(working_path_.c_str(), nullptr);
 }
 
+void OutputFile::append(Span<const uint8_t> bytes, bool last) {
+  if (is_regular()) return write_at(reserve(bytes.size()), bytes);
+  check(pipe_ ? pipe_->write(bytes, last) : write_fully(descriptor_, bytes));
+}
+
 void OutputFile::write(Span<const uint8_t> bytes) {
-  const uint64_t offset = reserve(bytes.size());
-  if (is_regular() || trailer_.empty() || bytes.empty()) return write_at(offset, bytes);
-  write_at(offset, held_back_);
-  write_at(offset, bytes.first(bytes.size() - 1));
-  held_back_ = {bytes.back()};
+  if (!is_regular()) size_ += bytes.size();
+  if (is_regular() || trailer_.empty() || bytes.empty()) return append(bytes);
+  held_back_.insert(held_back_.end(), bytes.begin(), bytes.end() - 1);
+  append(held_back_);
+  held_back_.assign(1, bytes.back());
 }
 
 void OutputFile::write(std::string_view text) {
@@ -118,26 +127,25 @@ void OutputFile::write(std::string_view text) {
 uint64_t OutputFile::reserve(size_t bytes) { return std::exchange(size_, size_ + bytes); }
 
 void OutputFile::write_at(uint64_t offset, Span<const uint8_t> bytes) const {
-  while (!bytes.empty()) {
-    const ssize_t written = is_regular() ? pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset))
-                                         : ::write(descriptor_, bytes.data(), bytes.size());
-    if (written < 0 && errno == EINTR) continue;
-    if (written < 0) fail_to_write(errno);
-    bytes = bytes.subspan(written);
-    offset += written;
-  }
+  check(write_fully(descriptor_, bytes, static_cast<int64_t>(offset)));
 }
 
 void OutputFile::close() {
-  write_at(size_, held_back_);
-  write_at(size_, bytes_of(trailer_));
+  held_back_.insert(held_back_.end(), trailer_.begin(), trailer_.end());
+  append(held_back_, true);
+  if (pipe_) return;
   // A network file system may report a full disk only now.
   if (::close(std::exchange(descriptor_, -1)) != 0) fail_to_write(errno);
 }
 
 void OutputFile::publish() {
+  if (!is_regular()) return check(pipe_ ? pipe_->wait() : 0);
   if (rename(working_path_.c_str(), final_path_.c_str()) != 0) fail_to_write(errno);
   published_ = true;
+}
+
+void OutputFile::check(int error_number) const {
+  if (error_number != 0) fail_to_write(error_number);
 }
 
 void OutputFile::fail_to_write(int error_number) const {
@@ -165,16 +173,17 @@ OutputFile& Outputs::open(const std::string& path) {
 }
 
 void Outputs::commit() {
-  // A pipe's trailer cannot be taken back, so it waits until every file is safely written.
-  for (OutputFile& file : files_) {
-    if (file.is_regular()) file.close();
-  }
-  for (OutputFile& file : files_) {
-    if (!file.is_regular()) file.close();
-  }
-  for (OutputFile& file : files_) {
-    if (file.is_regular()) file.publish();
-  }
+  // A pipe's trailer cannot be taken back, so it waits until every file is safely written; and a file gets its name
+  // only when every pipe is.
+  const auto each = [&](bool regular, void (OutputFile::*step)()) {
+    for (OutputFile& file : files_) {
+      if (file.is_regular() == regular) (file.*step)();
+    }
+  };
+  each(true, &OutputFile::close);
+  each(false, &OutputFile::close);
+  each(false, &OutputFile::publish);
+  each(true, &OutputFile::publish);
 }
 
 bool has_bgzf_extension(std::string_view path) {

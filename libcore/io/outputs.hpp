@@ -2,12 +2,12 @@
 #pragma once
 
 #include <deque>
-#include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "kernels/base/portable.hpp"
+#include "libcore/io/pipe_writer.hpp"
 
 namespace warpseq {
 
@@ -44,13 +44,18 @@ class OutputFile {
  private:
   friend class Outputs;
 
+  void append(Span<const uint8_t> bytes, bool last = false);
+  /// A pipe may still be draining afterwards.
   void close();
+  /// Gives a file its name, or waits for a pipe.
   void publish();
+  void check(int error_number) const;
   [[noreturn]] void fail_to_write(int error_number) const;
 
   std::string name_, working_path_, final_path_, trailer_;
   std::vector<uint8_t> held_back_;
   int descriptor_ = -1;
+  std::unique_ptr<PipeWriter> pipe_;
   uint64_t size_ = 0;
   bool published_ = false;
 };

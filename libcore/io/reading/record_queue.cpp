@@ -31,7 +31,7 @@ class RecordQueue::Lines {
 };
 
 void fail_at_record(const std::string& file, uint64_t record, std::string_view header, const std::string& cause) {
-  const std::string name = excerpt(header.substr(0, header.find_first_of(" \t\r")));
+  const std::string name = excerpt(header.substr(0, header.find_first_of(" \t\r\n")));
   fail(Exit::bad_input, "{}, record {}{}: {}", file, with_commas(record + 1), name.empty() ? "" : " (" + name + ")",
        cause);
 }

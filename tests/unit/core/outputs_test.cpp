@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <fstream>
 #include <thread>
 
 #include "libcore/io/text_reader.hpp"
@@ -51,6 +52,26 @@ TEST_CASE("a pipe is written directly, and after a failure lacks its last byte a
   }
   CHECK(received == "par");
   CHECK(fs::is_fifo(folder.path("pipe")));
+}
+
+TEST_CASE("one program can read two pipes in step") {
+  const TempFolder folder;
+  REQUIRE(mkfifo(folder.path("1").c_str(), 0600) == 0);
+  REQUIRE(mkfifo(folder.path("2").c_str(), 0600) == 0);
+  size_t pairs = 0;
+  {
+    const std::jthread reader([&] {
+      std::ifstream first(folder.path("1")), second(folder.path("2"));
+      for (std::string line; std::getline(first, line) && std::getline(second, line);) ++pairs;
+    });
+    Outputs outputs({});
+    OutputFile* const mates[] = {&outputs.open(folder.path("1")), &outputs.open(folder.path("2"))};
+    std::string batch;
+    for (int line = 0; line < 10'000; ++line) batch += std::string(499, 'A') + '\n';
+    for (int round = 0; round < 16; ++round) mates[round % 2]->write(batch);
+    outputs.commit();
+  }
+  CHECK(pairs == 80'000);
 }
 
 TEST_CASE("a report whose name ends in .gz is gzip") {
