@@ -9,6 +9,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(os.environ.get("WARPSEQ_BIN", ROOT / "build" / "bin")).resolve()
+# Without this, samtools would ask a public server for a CRAM file's reference.
+os.environ["REF_PATH"] = "/nonexistent/%s"
 
 
 def run_command(program, *arguments, check=True, stdin=None, text=True, timeout=600, **options):

@@ -200,7 +200,7 @@ def main() -> int:
 
     programs = arguments.tree.resolve() / "bin"
     unit_tests = sorted(programs.glob("warpseq-test-*"))
-    if not unit_tests:
+    if not unit_tests and not arguments.only:
         parser.error(f"{programs} holds no warpseq-test-*; install them with --component tests")
     os.environ.update(PATH=f"{programs}{os.pathsep}{os.environ['PATH']}", WARPSEQ_REQUIRE_GPU="1")
     if os.environ.get("WARPSEQ_CORPUS"):
