@@ -1,6 +1,7 @@
 #include "libcore/io/read_reader.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "libcore/cli/fail.hpp"
 #include "libcore/io/reading/lane.hpp"
@@ -24,13 +25,18 @@ class ReadReader::State {
         fail(Exit::usage, "{} is given for both mates; the second should be its partner.", inputs.first[index]);
       }
     }
-    lanes[0] = std::make_unique<Lane>(inputs, 0);
+    open_lane(0);
     paired = lanes[0]->paired();
-    if (const AlignmentSource* source = lanes[0]->streams()[0].alignments()) sam_header = source->header_text();
+  }
+
+  void open_lane(size_t index) {
+    lanes[index] = std::make_unique<Lane>(inputs, index);
+    std::optional<std::string>& header = sam_headers[index];
+    if (const AlignmentSource* source = lanes[index]->streams()[0].alignments()) header = source->header_text();
   }
 
   Lane& started_lane(size_t index, Runtime& runtime) {
-    if (!lanes[index]) lanes[index] = std::make_unique<Lane>(inputs, index);
+    if (!lanes[index]) open_lane(index);
     if (lanes[index]->paired() != paired) {
       fail(Exit::bad_input, "of {} and {}, one holds pairs and one single reads.", inputs.first[0],
            inputs.first[index]);
@@ -76,7 +82,7 @@ class ReadReader::State {
   ReadInputs inputs;
   std::vector<std::unique_ptr<Lane>> lanes;
   bool paired = false;
-  std::optional<std::string> sam_header;
+  std::map<size_t, std::optional<std::string>> sam_headers;  ///< of the lanes that were opened
   Buffer sample_text;
   std::vector<ReadRecord> sample_records[2];
   ReadBatch sample;
@@ -86,7 +92,12 @@ ReadReader::ReadReader(ReadInputs inputs) : state_(std::make_unique<State>(std::
 ReadReader::~ReadReader() = default;
 
 bool ReadReader::paired() const { return state_->paired; }
-const std::string* ReadReader::sam_header() const { return state_->sam_header ? &*state_->sam_header : nullptr; }
+
+const std::string* ReadReader::sam_header(size_t lane) const {
+  if (!state_->sam_headers.contains(lane)) state_->open_lane(lane);
+  const std::optional<std::string>& header = state_->sam_headers[lane];
+  return header ? &*header : nullptr;
+}
 
 const ReadBatch& ReadReader::sample(Runtime& runtime, size_t count, size_t max_bases) {
   state_->sample.mate_count = paired() ? 2 : 1;

@@ -38,8 +38,9 @@ class ReadReader {
   ReadReader& operator=(const ReadReader&) = delete;
 
   [[nodiscard]] bool paired() const;
-  /// The header of the first lane if that is SAM, BAM or CRAM, whose reads then carry their tags; else null.
-  [[nodiscard]] const std::string* sam_header() const;
+  /// The header of a lane that is SAM, BAM or CRAM, whose reads then carry their tags; else null. It opens a lane that
+  /// was not yet reached, so do not call it while batches run.
+  [[nodiscard]] const std::string* sam_header(size_t lane = 0) const;
 
   /// The first `count` reads or pairs, or as many as first reach `max_bases`, on the host. They depend on the input
   /// alone, and `for_each_batch` still gives them. Call it at most once, before that; it does not wait for a GPU.
