@@ -2,6 +2,8 @@
 // one field each, and the rest in the job's totals.
 #include "kernels/stats/cycles.hpp"
 
+#include <vector>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/stats/cycles.cpp"
 #include <hwy/foreach_target.h>
@@ -178,11 +180,24 @@ void count_wide_bins(const CountCycles& job, const CycleRow& row) {
     const int end = std::min(row.end, first_cycle_of_bin(static_cast<int>(bin) + 1));
     HWY_DYNAMIC_DISPATCH(count_wide_bin)
     (row.bases + begin, row.qualities + begin, end - begin, &job.fields[bin * kCycleFields]);
-    if (!job.quality_counts.empty()) {
-      uint64_t* counts = &job.quality_counts[bin * kQualityLevels];
-      for (int cycle = begin; cycle < end; ++cycle) ++counts[row.qualities[cycle] - kPhredOffset];
-    }
     begin = end;
+  }
+}
+
+/// A strip of cycles at a time, so that its counts stay in the cache while the reads pass.
+void count_late_qualities(const CountCycles job) {
+  constexpr int kStrip = 100;
+  std::vector<CycleRow> rows;
+  for (size_t read = 0; read < job.reads.size(); ++read) rows.push_back(job.row(read));
+  for (int begin = kExactCycles; !rows.empty(); begin += kStrip) {
+    std::erase_if(rows, [&](const CycleRow& row) { return row.end <= begin; });
+    // Where bins matter, past `kCountedCycles`, a strip lies in one.
+    const int bin = bin_of_cycle(begin);
+    for (const CycleRow row : rows) {
+      const int end = std::min(row.end, begin + kStrip);
+      for (int cycle = std::max(row.begin, begin); cycle < end; ++cycle)
+        job.count_late_quality(cycle, bin, row.qualities[cycle] - kPhredOffset);
+    }
   }
 }
 
@@ -193,6 +208,7 @@ void run_cpu(const CountCycles& job) {
   if (!job.quality_counts.empty()) count_exact_qualities(job);
   if (job.max_length <= kExactCycles) return;
   for (size_t read = 0; read < job.reads.size(); ++read) count_wide_bins(job, job.row(read));
+  if (!job.quality_counts.empty()) count_late_qualities(job);
 }
 
 }  // namespace warpseq::stats

@@ -58,7 +58,7 @@ __global__ void count_wide_bins(const CountCycles job) {
     for (int cycle = std::max(row.begin, first_cycle_of_bin(bin)); cycle < end; ++cycle) {
       const unsigned quality = row.qualities[cycle] - kPhredOffset;
       count_base(fields, row.bases[cycle], quality);
-      if (!job.quality_counts.empty()) atomic_add(&job.quality_counts[bin * kQualityLevels + quality], 1);
+      if (!job.quality_counts.empty()) job.count_late_quality(cycle, bin, quality);
     }
     for (int field = 0; field < kCycleFields; ++field) {
       if (fields[field] != 0) atomic_add(&job.fields[bin * kCycleFields + field], fields[field]);

@@ -14,6 +14,9 @@ namespace warpseq::stats {
 inline constexpr int kExactCycles = 999;
 inline constexpr int kBinsPerDecade = 900;
 inline constexpr int kQualityLevels = 94;
+/// FastQC takes the mean and the percentiles of each cycle before it averages a group. So cycles in wide bins keep
+/// their own counts of qualities up to the first of these borders of bins, and their own sums up to the second.
+inline constexpr int kCountedCycles = 99'999, kSummedCycles = 999'999;
 
 /// Cycles and bins count from 0.
 WARPSEQ_INLINE constexpr int bin_of_cycle(int cycle) {
@@ -77,8 +80,20 @@ struct CountCycles {
   Span<const Stretch> stretches;  ///< one for each read; none for whole reads
   bool renumber = false;          ///< a stretch starts at cycle 0, rather than at its place in the read
   uint32_t max_length = 0;
-  Span<uint64_t> fields;          ///< [bin][CycleField], added to
-  Span<uint64_t> quality_counts;  ///< [bin][quality], added to; may be empty
+  Span<uint64_t> fields;            ///< [bin][CycleField], added to
+  Span<uint64_t> quality_counts;    ///< [bin][quality], added to; may be empty. Leaves out the cycles of `late_counts`
+  Span<uint32_t> late_counts = {};  ///< with it: [cycle][quality], from `kExactCycles` up to `kCountedCycles`
+  Span<uint64_t> late_sums = {};    ///< with it: [cycle] for qualities, from there up to `kSummedCycles`
+
+  /// Counts a quality in a wide bin.
+  WARPSEQ_INLINE void count_late_quality(int cycle, int bin, unsigned quality) const {
+    if (cycle < kCountedCycles) {
+      atomic_add(&late_counts[cycle * kQualityLevels + quality], 1);
+      return;
+    }
+    atomic_add(&quality_counts[bin * kQualityLevels + quality], 1);
+    if (cycle < kSummedCycles) atomic_add(&late_sums[cycle], quality);
+  }
 
   [[nodiscard]] WARPSEQ_INLINE CycleRow row(size_t read) const {
     const ReadRecord& record = reads.records[read];

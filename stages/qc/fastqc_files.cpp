@@ -62,8 +62,8 @@ void write_zip(const std::string& path, const std::string& name, const std::stri
     zip_fileinfo info{};
     info.tmz_date.tm_mday = 1;
     info.external_fa = mode << 16;
-    return zipOpenNewFileInZip4(zip, entry.c_str(), &info, nullptr, 0, nullptr, 0, nullptr, Z_DEFLATED, kLevel, 0,
-                                -MAX_WBITS, DEF_MEM_LEVEL, Z_DEFAULT_STRATEGY, nullptr, 0, kMadeOnUnix,
+    return zipOpenNewFileInZip4(zip, as_utf8(entry).c_str(), &info, nullptr, 0, nullptr, 0, nullptr, Z_DEFLATED, kLevel,
+                                0, -MAX_WBITS, DEF_MEM_LEVEL, Z_DEFAULT_STRATEGY, nullptr, 0, kMadeOnUnix,
                                 kNamesAreUtf8) == ZIP_OK &&
            zipWriteInFileInZip(zip, text.data(), static_cast<unsigned>(text.size())) == ZIP_OK &&
            zipCloseFileInZip(zip) == ZIP_OK;

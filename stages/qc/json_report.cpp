@@ -53,6 +53,8 @@ Json module_json(const Module& module) {
 
 }  // namespace
 
+std::string as_utf8(const std::string& name) { return Json::parse(report::to_text(name)); }
+
 std::string json_report(const Sample& sample, const Modules& modules, const std::string& device) {
   const Summary& summary = sample.summary;
   Json json;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <mutex>
+#include <span>
 
 #include "libcore/report/totals.hpp"
 #include "libcore/runtime/resident.hpp"
@@ -16,6 +17,13 @@ constexpr size_t kReadsPerTileSample = 10, kReadsPerKmerSample = 50, kMaxKmerCyc
 /// With more tiles than this, the names were misread.
 constexpr size_t kMaxTiles = 2500;
 
+/// The cycles of a table for reads of this length: `limit` halved some times, so that a doubling table stops at it.
+size_t table_length(size_t length, size_t limit) {
+  size_t cycles = limit + 1;
+  while (cycles % 2 == 0 && cycles / 2 >= length) cycles /= 2;
+  return cycles;
+}
+
 /// Takes batches through the kernels, from any number of workers at once.
 class Surveyor {
  public:
@@ -26,6 +34,8 @@ class Surveyor {
         motifs_({settings.motifs.get(), 1}),
         cycles_(runtime),
         qualities_(runtime),
+        late_counts_(runtime),
+        late_sums_(runtime),
         counters_(runtime),
         gc_(runtime),
         motif_starts_(runtime),
@@ -41,9 +51,7 @@ class Surveyor {
     const Span<const uint64_t> keys = worker.start_download(job.keys);
     const Span<const uint8_t> key_bases = worker.start_download(job.key_bases);
     const Span<const stats::LongRead> long_reads = worker.start_download(job.long_reads);
-    worker.run(stats::CountCycles{job.reads, job.stretches, false, batch.max_length,
-                                  cycles_.on(worker, bins * stats::kCycleFields),
-                                  qualities_.on(worker, bins * stats::kQualityLevels)});
+    count_cycles(worker, job, bins);
     if (has_tiles_) sum_tiles(worker, batch, job.stretches);
     if (counts_.kmer_length > 0) count_kmers(worker, batch, job.stretches);
     worker.synchronize();
@@ -69,6 +77,7 @@ class Surveyor {
     counts_.cycles = report::CycleTable(cycles_.sum());
     const size_t bins = counts_.cycles.bins();
     counts_.quality_counts = qualities_.sum(bins * stats::kQualityLevels);
+    finish_late_qualities();
     counts_.motif_starts = motif_starts_.sum(bins * motif_count_);
     counts_.motif_covers = motif_covers_.sum(bins * motif_count_);
     const std::vector<uint64_t> counters = counters_.sum(SurveyReads::kCounters);
@@ -92,6 +101,36 @@ class Surveyor {
   }
 
  private:
+  void count_cycles(Worker& worker, const SurveyReads& survey, size_t bins) {
+    stats::CountCycles job{survey.reads,
+                           survey.stretches,
+                           false,
+                           survey.max_length,
+                           cycles_.on(worker, bins * stats::kCycleFields),
+                           qualities_.on(worker, bins * stats::kQualityLevels)};
+    if (job.max_length > stats::kExactCycles) {
+      // No cycle this late sees 2^32 reads, so two counts share a total.
+      const Span<uint64_t> pairs =
+          late_counts_.on(worker, table_length(job.max_length, stats::kCountedCycles) * stats::kQualityLevels / 2);
+      job.late_counts = {reinterpret_cast<uint32_t*>(pairs.data()), 2 * pairs.size()};
+    }
+    if (job.max_length > stats::kCountedCycles)
+      job.late_sums = late_sums_.on(worker, table_length(job.max_length, stats::kSummedCycles));
+    worker.run(job);
+  }
+
+  void finish_late_qualities() {
+    const std::vector<uint64_t> pairs = late_counts_.sum();
+    counts_.late_counts.resize(2 * pairs.size());
+    std::ranges::copy(std::as_bytes(std::span(pairs)), reinterpret_cast<std::byte*>(counts_.late_counts.data()));
+    counts_.late_sums = late_sums_.sum();
+    for (size_t index = 0; index < counts_.late_counts.size(); ++index) {
+      if (counts_.late_counts[index] == 0) continue;
+      const size_t bin = stats::bin_of_cycle(static_cast<int>(index / stats::kQualityLevels));
+      counts_.quality_counts[bin * stats::kQualityLevels + index % stats::kQualityLevels] += counts_.late_counts[index];
+    }
+  }
+
   SurveyReads survey(Worker& worker, const ReadBatch& batch, size_t bins) {
     SurveyReads job;
     job.reads = batch.mates[0];
@@ -161,7 +200,7 @@ class Surveyor {
   size_t motif_count_;
   int whole_key_length_;
   Resident<stats::Motifs> motifs_;
-  report::Totals cycles_, qualities_, counters_, gc_, motif_starts_, motif_covers_;
+  report::Totals cycles_, qualities_, late_counts_, late_sums_, counters_, gc_, motif_starts_, motif_covers_;
   std::atomic<bool> has_tiles_;
   Gate sequences_gate_;
   std::mutex mutex_;

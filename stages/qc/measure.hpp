@@ -25,6 +25,8 @@ struct Counts {
   bool has_qualities = true;
   report::CycleTable cycles;
   std::vector<uint64_t> quality_counts;  ///< [bin][quality]
+  std::vector<uint32_t> late_counts;     ///< see `stats::CountCycles`
+  std::vector<uint64_t> late_sums;
   std::vector<uint64_t> by_mean_quality;
   std::map<int, uint64_t> by_length;
   std::map<GcSpan, uint64_t> by_gc;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "stages/qc/groups.hpp"
+#include "stages/qc/reports.hpp"
 
 namespace warpseq::qc {
 namespace {
@@ -43,7 +44,7 @@ Module basic_statistics(const Sample& sample) {
 }  // namespace
 
 Summary summarise(const std::string& file_name, const Counts& counts) {
-  Summary summary{file_name, counts.has_qualities ? "Sanger / Illumina 1.9" : "No qualities"};
+  Summary summary{as_utf8(file_name), counts.has_qualities ? "Sanger / Illumina 1.9" : "No qualities"};
   summary.reads = counts.reads;
   summary.bases = counts.cycles.total(stats::kBases);
   if (summary.bases == 0) return summary;
@@ -99,7 +100,8 @@ std::vector<Module> run_modules(const Sample& sample) {
                              {"kmer", kmer_content}}) {
     if (!entry.applies || sample.summary.bases == 0 || sample.limit(entry.key).ignored) continue;
     modules.push_back(entry.make(sample));
-    if (sample.summary.has_long_reads())
+    // Which k-mers stand out depends on the groups, so their plot must keep those of the table.
+    if (sample.summary.has_long_reads() && entry.key != "kmer")
       modules.back().picture = entry.make({widening, sample.settings, sample.counts, sample.summary}).picture;
   }
   return modules;

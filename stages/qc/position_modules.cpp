@@ -29,17 +29,84 @@ double sum_over(const CycleTable& cycles, const Group& group, int field) {
   return static_cast<double>(sum);
 }
 
-/// The mean of `value(bin)` over the group's cycles that more than `reads` reads reach; not a number without any.
-template <class Value>
-double mean_over(const CycleTable& cycles, const Group& group, uint64_t reads, Value value) {
-  double sum = 0, width = 0;
-  for (int bin = group.first_bin(); bin < group.bin_end(); ++bin) {
-    if (cycles.at(bin, stats::kBases) <= reads * group.width_of(bin)) continue;
-    sum += value(bin) * group.width_of(bin);
-    width += group.width_of(bin);
+/// The qualities at one cycle, or at the cycles of one bin together.
+struct Qualities {
+  std::array<uint64_t, stats::kQualityLevels> counts{};
+  uint64_t bases = 0, sum = 0;
+
+  template <class Count>
+  explicit Qualities(const Count* row) {
+    for (int quality = 0; quality < stats::kQualityLevels; ++quality) {
+      counts[quality] = row[quality];
+      bases += counts[quality];
+      sum += quality * counts[quality];
+    }
   }
-  return sum / width;
-}
+
+  [[nodiscard]] int percentile(int percent, int shift) const {
+    int quality = shift;
+    for (uint64_t seen = counts[quality]; seen < bases * percent / 100;) seen += counts[++quality];
+    return quality - shift;
+  }
+};
+
+constexpr int kPercentiles[] = {50, 25, 75, 10, 90};
+
+/// The means, over a group's cycles, of each cycle's mean quality and percentiles.
+class GroupQualities {
+ public:
+  GroupQualities(const Sample& sample, const Group& group)
+      : counts_(sample.counts), shift_(sample.summary.quality_shift) {
+    const Group reached{group.begin, std::min(group.end, sample.summary.max_length)};
+    for (int bin = group.first_bin(); bin < std::min(group.bin_end(), counts_.cycles.bins()); ++bin)
+      add_bin(bin, reached.width_of(bin));
+  }
+
+  [[nodiscard]] double mean() const { return mean_cycles_ == 0 ? 0 : means_ / mean_cycles_; }
+  /// Not a number if too few reads reach the group.
+  [[nodiscard]] double percentile(size_t index) const { return percentiles_[index] / percentile_cycles_; }
+
+ private:
+  void add_bin(int bin, int width) {
+    const int begin = stats::first_cycle_of_bin(bin);
+    if (begin >= stats::kExactCycles && begin < stats::kCountedCycles) {
+      for (int cycle = begin; cycle < begin + width; ++cycle) {
+        const Qualities own(&counts_.late_counts[static_cast<size_t>(cycle) * stats::kQualityLevels]);
+        add_mean(own.sum, own.bases, 1);
+        add_percentiles(own, 1);
+      }
+      return;
+    }
+    const Qualities pooled(&counts_.quality_counts[static_cast<size_t>(bin) * stats::kQualityLevels]);
+    add_percentiles(pooled, width);
+    if (begin < stats::kExactCycles || begin >= stats::kSummedCycles) return add_mean(pooled.sum, pooled.bases, width);
+    auto longer = counts_.by_length.upper_bound(begin);
+    uint64_t reads = 0;
+    for (auto entry = longer; entry != counts_.by_length.end(); ++entry) reads += entry->second;
+    for (int cycle = begin; cycle < begin + width; ++cycle) {
+      if (longer->first == cycle) reads -= longer++->second;
+      add_mean(counts_.late_sums[cycle], reads, 1);
+    }
+  }
+
+  void add_mean(uint64_t sum, uint64_t bases, int width) {
+    means_ += report::share(sum - shift_ * bases, bases) * width;
+    mean_cycles_ += width;
+  }
+
+  void add_percentiles(const Qualities& qualities, int width) {
+    constexpr uint64_t kReadsForPercentiles = 100;
+    if (qualities.bases <= kReadsForPercentiles * width) return;
+    for (size_t index = 0; index < percentiles_.size(); ++index)
+      percentiles_[index] += qualities.percentile(kPercentiles[index], shift_) * width;
+    percentile_cycles_ += width;
+  }
+
+  const Counts& counts_;
+  int shift_;
+  double means_ = 0, mean_cycles_ = 0, percentile_cycles_ = 0;
+  std::array<double, std::size(kPercentiles)> percentiles_{};
+};
 
 /// Keeps the highest of some values, and where it was.
 struct Worst {
@@ -54,27 +121,14 @@ struct Worst {
 }  // namespace
 
 Module base_quality(const Sample& sample) {
-  constexpr uint64_t kReadsForPercentiles = 100;
   const CycleTable& cycles = sample.counts.cycles;
-  const int shift = sample.summary.quality_shift;
   const std::vector<Group> groups = make_groups(sample.summary.max_length, sample.options);
   Module module{"Per base sequence quality", "Q20 is one error in 100 bases, and Q30 one in 1,000."};
   module.columns = {"Base", "Mean", "Median", "Lower Quartile", "Upper Quartile", "10th Percentile", "90th Percentile"};
   for (const Group& group : groups) {
-    const double mean = mean_over(cycles, group, 0, [&](int bin) {
-      const uint64_t bases = cycles.at(bin, stats::kBases);
-      return report::share(cycles.at(bin, stats::kQualitySum) - shift * bases, bases);
-    });
-    Row& row = module.rows.emplace_back(Row{group.label(), std::isnan(mean) ? 0 : mean});
-    for (const int percentile : {50, 25, 75, 10, 90}) {
-      row.emplace_back(mean_over(cycles, group, kReadsForPercentiles, [&](int bin) {
-        const uint64_t* counts = &sample.counts.quality_counts[static_cast<size_t>(bin) * stats::kQualityLevels];
-        int quality = shift;
-        for (uint64_t seen = counts[quality]; seen < cycles.at(bin, stats::kBases) * percentile / 100;)
-          seen += counts[++quality];
-        return static_cast<double>(quality - shift);
-      }));
-    }
+    const GroupQualities qualities(sample, group);
+    Row& row = module.rows.emplace_back(Row{group.label(), qualities.mean()});
+    for (size_t index = 0; index < std::size(kPercentiles); ++index) row.emplace_back(qualities.percentile(index));
     const double median = std::get<double>(row[2]), quartile = std::get<double>(row[3]);
     const report::Grade grade = std::max(grade_below(median, sample.limit("quality_base_median")),
                                          grade_below(quartile, sample.limit("quality_base_lower")));

@@ -25,4 +25,7 @@ struct NamedText {
 void write_zip(const std::string& path, const std::string& name, const std::string& folder,
                const std::vector<NamedText>& files);
 
+/// A file's name, with U+FFFD for the bytes that are not UTF-8.
+std::string as_utf8(const std::string& name);
+
 }  // namespace warpseq::qc

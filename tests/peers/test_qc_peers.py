@@ -4,8 +4,10 @@ import gzip
 import re
 import zipfile
 from pathlib import Path
+from random import Random
 
 import pytest
+from stages.fastq import make_read, random_bases, write_fastq
 
 SAMPLES = [
     "shigella_nextera_1.fq.gz",
@@ -36,18 +38,19 @@ def read_modules(path):
 
 @pytest.fixture
 def compare(warpseq, peer, tmp_path):
-    def run(inputs, *flags, skipping=()):
+    def run(inputs, *flags):
         if "v0.11.9" not in peer("fastqc", "--version").stdout:
             pytest.skip("the figures are those of FastQC 0.11.9")
         (tmp_path / "theirs").mkdir()
-        peer("fastqc", *inputs, *flags, "-o", tmp_path / "theirs")
+        # Its heap is 250 MB for each thread, and long reads need more.
+        peer("fastqc", "-t", 8, *inputs, *flags, "-o", tmp_path / "theirs")
         warpseq("qc", *inputs, *flags, "-o", tmp_path / "ours")
         archives = list((tmp_path / "theirs").glob("*.zip"))
         assert len(archives) == len(inputs)
         for path in archives:
             ours, theirs = read_modules(tmp_path / "ours" / path.name), read_modules(path)
             assert list(ours) == list(theirs)
-            for name in theirs.keys() - set(skipping):
+            for name in theirs:
                 expected = [
                     [pytest.approx(cell, rel=1e-7, abs=1e-9) if isinstance(cell, float) else cell for cell in row]
                     for row in theirs[name]
@@ -95,5 +98,10 @@ def test_the_kmer_module_finds_fastqcs_kmers(warpseq, peer, corpus, tmp_path):
     assert len(tables[0]) > 5
 
 
-def test_long_reads_equal_fastqcs_but_for_the_pooled_qualities(compare, corpus):
-    compare([corpus / "reads" / "long" / "ont_dorado_unaligned.bam"], skipping=["Per base sequence quality"])
+def test_long_reads_equal_fastqcs(compare, corpus, tmp_path):
+    folder = corpus / "reads" / "long"
+    random = Random(1)
+    sizes = [99_999, 100_000, 100_050, 131_072]
+    made = [make_read("r", random_bases(random, size), random.choices(range(2, 40), k=size)) for size in sizes]
+    inputs = [folder / name for name in ("ont_dorado_unaligned.bam", "ont_ecoli.fq.gz", "hifi_human.fq.gz")]
+    compare([*inputs, write_fastq(tmp_path / "longest.fq", made)])

@@ -131,3 +131,19 @@ def test_bad_input_gives_one_sentence_and_no_report_at_all(refuses, tmp_path, co
     (tmp_path / "short.fq").write_text(text[:-10])
     (tmp_path / "cut.fq.gz").write_bytes(gzip.compress(text.encode())[:-100])
     refuses(code, "qc", "good.fq", *arguments.split(), "-o", "qc", naming=naming, cwd=tmp_path)
+
+
+def test_kmers_of_long_reads_are_reported(warpseq, tmp_path):
+    random = Random(1)
+    start = random_bases(random, 600)
+    write_fastq(tmp_path / "long.fq", [make_read("r", start + random_bases(random, 500)) for _ in range(600)])
+    for flags in ([], ["--expgroup"]):
+        warpseq("qc", tmp_path / "long.fq", "-k", 7, *flags)
+        assert "Kmer Content" in (tmp_path / "long_fastqc.html").read_text()
+
+
+def test_a_file_name_that_is_not_utf8_gives_a_readable_zip(warpseq, tmp_path):
+    path = write_fastq(tmp_path / "caf\udce9.fq", [make_read("r", "ACGT" * 10)])
+    warpseq("qc", path, "--quiet")
+    with zipfile.ZipFile(tmp_path / "caf\udce9_fastqc.zip") as archive:
+        assert "caf\ufffd.fq" in archive.read("caf\ufffd_fastqc/fastqc_data.txt").decode()

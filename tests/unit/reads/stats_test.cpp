@@ -25,6 +25,8 @@ void check_cycles(int count, int longest, bool renumber) {
   const size_t bins = bins_for_length(longest);
   std::vector<Stretch> stretches;
   std::vector<uint64_t> fields(bins * kCycleFields), qualities(bins * kQualityLevels);
+  std::vector<uint32_t> late_counts(std::min<size_t>(longest, kCountedCycles) * kQualityLevels);
+  std::vector<uint64_t> late_sums(std::min(longest, kSummedCycles));
   for (const MadeRead& read : reads) {
     const int length = static_cast<int>(read.bases.size()), begin = pick(random, 0, length / 2);
     const Stretch stretch = stretches.emplace_back(Stretch{begin, pick(random, length - length / 4, length)});
@@ -32,7 +34,13 @@ void check_cycles(int count, int longest, bool renumber) {
       const size_t bin = bin_of_cycle(renumber ? at - begin : at), code = std::string_view("ACTG").find(read.bases[at]);
       const int quality = read.qualities[at] - 33;
       uint64_t* row = &fields[bin * kCycleFields];
-      ++qualities[bin * kQualityLevels + quality];
+      const int cycle = renumber ? at - begin : at;
+      if (cycle >= 999 && cycle < 99'999) {
+        ++late_counts[cycle * kQualityLevels + quality];
+      } else {
+        ++qualities[bin * kQualityLevels + quality];
+      }
+      if (cycle >= 99'999 && cycle < 999'999) late_sums[cycle] += quality;
       row[kBases] += 1;
       row[kQualitySum] += quality;
       row[kUnknownBases] += read.bases[at] == 'N';
@@ -48,10 +56,14 @@ void check_cycles(int count, int longest, bool renumber) {
                           renumber,
                           batch.max_length,
                           worker.alloc_zeroed<uint64_t>(fields.size()),
-                          worker.alloc_zeroed<uint64_t>(qualities.size())};
+                          worker.alloc_zeroed<uint64_t>(qualities.size()),
+                          worker.alloc_zeroed<uint32_t>(late_counts.size()),
+                          worker.alloc_zeroed<uint64_t>(late_sums.size())};
     worker.run(job);
     CHECK(to_host(worker, job.fields) == fields);
     CHECK(to_host(worker, job.quality_counts) == qualities);
+    CHECK(to_host(worker, job.late_counts) == late_counts);
+    CHECK(to_host(worker, job.late_sums) == late_sums);
   });
 }
 
@@ -59,6 +71,7 @@ TEST_CASE("counts by cycle equal a plain count") {
   check_cycles(1500, 160, false);
   check_cycles(120, 12'000, false);
   check_cycles(121, 1'500, true);
+  check_cycles(5, 1'500'000, false);
 }
 
 void check_survey(int longest) {
