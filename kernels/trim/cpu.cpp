@@ -89,6 +89,7 @@ Read whole(Span<uint8_t> bases) {
 
 void run_cpu(const TrimReads& job) { visit_reads(job); }
 void run_cpu(const Fingerprint& job) { visit_reads(job); }
+void run_cpu(const FindQualityRanges& job) { visit_reads(job); }
 void run_cpu(const LocateMerged& job) { for_each_item(job); }
 void run_cpu(const CountKmers& job) { visit_reads(job); }
 

@@ -56,6 +56,8 @@ void run_gpu(Stream stream, const TrimReads& job) {
 
 void run_gpu(Stream stream, const Fingerprint& job) { for_each_read(stream, job, job.batch.max_length); }
 
+void run_gpu(Stream stream, const FindQualityRanges& job) { for_each_read(stream, job, job.max_length); }
+
 void run_gpu(Stream stream, const LocateMerged& job) { for_each_item(stream, job); }
 
 void run_gpu(Stream stream, const CountKmers& job) { for_each_read(stream, job, 0); }

@@ -65,6 +65,34 @@ struct ShiftQualities {
   }
 };
 
+/// Counts the reads by their lowest quality, and after that by their highest.
+struct FindQualityRanges {
+  static constexpr unsigned kCounters = 2 * stats::kQualityLevels;
+
+  Reads reads;
+  uint32_t max_length = 0;
+  Span<uint64_t> counters;
+
+  [[nodiscard]] WARPSEQ_HD size_t size() const { return reads.size(); }
+};
+
+template <class Team, class Counter>
+WARPSEQ_INLINE void visit_read(const FindQualityRanges& job, size_t read, Tally<Team, Counter> tally) {
+  const Span<const uint8_t> qualities = job.reads.qualities(read);
+  // Each member of a team counts its piece as a read, which leaves the extremes the same.
+  Team::sum(0, static_cast<int>(qualities.size()), [&](int from, int to) {
+    if (from == to) return uint64_t{0};
+    uint8_t lowest = '~', highest = '!';
+    for (; from < to; ++from) {
+      lowest = std::min(lowest, qualities[from]);
+      highest = std::max(highest, qualities[from]);
+    }
+    atomic_add(tally.counters + lowest - kPhredOffset, Counter{1});
+    atomic_add(tally.counters + stats::kQualityLevels + highest - kPhredOffset, Counter{1});
+    return uint64_t{0};
+  });
+}
+
 /// Finds one mate's reads again in the FASTQ text that their cuts gave.
 struct LocateMerged {
   Span<const format::Cut> cuts, second_cuts;
@@ -113,6 +141,8 @@ void run_cpu(const Fingerprint& job);
 void run_gpu(Stream stream, const Fingerprint& job);
 void run_cpu(const ShiftQualities& job);
 void run_gpu(Stream stream, const ShiftQualities& job);
+void run_cpu(const FindQualityRanges& job);
+void run_gpu(Stream stream, const FindQualityRanges& job);
 void run_cpu(const LocateMerged& job);
 void run_gpu(Stream stream, const LocateMerged& job);
 void run_cpu(const CountKmers& job);

@@ -6,7 +6,6 @@
 #include "libcore/cli/fail.hpp"
 #include "libcore/cli/option.hpp"
 #include "libcore/io/text_reader.hpp"
-#include "libcore/report/cycle_table.hpp"
 #include "libcore/report/kits.hpp"
 
 namespace warpseq::trim {
@@ -24,23 +23,6 @@ bool is_given(const std::string& adapter_sequence) { return !adapter_sequence.em
 
 bool has_cutadapt_adapters(const MateOptions& mate) {
   return !mate.back_adapters.empty() || !mate.front_adapters.empty() || !mate.anywhere_adapters.empty();
-}
-
-int find_quality_shift(const FileOptions& files, const ReadBatch& sample, const std::string& input_name) {
-  constexpr int kShift = '!' - '@', kLowestSolexa = ';' - kPhredOffset;
-  if (sample.size() == 0 || !sample.has_qualities) return 0;
-  const auto [lowest, highest] = quality_range(sample);
-  if (files.phred64 || files.quality_base == 64) {
-    if (lowest >= kLowestSolexa) return kShift;
-    fail(Exit::bad_input, "the qualities of {} are not Phred+64, since they go down to '{:c}'. Leave {} out.",
-         input_name, lowest + kPhredOffset, files.phred64 ? "--phred64" : "--quality-base");
-  }
-  if (report::is_phred64(lowest, highest, sample.max_length)) {
-    fail(Exit::bad_input,
-         "the qualities of {} look like Phred+64, from '{:c}' to '{:c}'. Add --phred64 to convert them.", input_name,
-         lowest + kPhredOffset, highest + kPhredOffset);
-  }
-  return 0;
 }
 
 MateRules make_mate_rules(const Options& options, int index) {
@@ -296,11 +278,12 @@ void check_options(const Options& options, bool paired) {
             "--merged_out and --include_unmerged need --merge.");
 }
 
-Plan make_plan(const Options& options, const ReadBatch& sample, const std::string& input_name) {
+Plan make_plan(const Options& options, const ReadBatch& sample) {
   static_assert(static_cast<int>(FailingMates::first) == static_cast<int>(PairFilter::first));
   Plan plan;
   Rules& rules = plan.rules;
-  plan.quality_shift = find_quality_shift(options.files, sample, input_name);
+  if (sample.has_qualities && (options.files.phred64 || options.files.quality_base == 64))
+    plan.quality_shift = '!' - '@';
   plan.style = make_style(options, sample);
   set_cuts(options, sample, rules);
   set_adapters(options, sample, plan);

@@ -26,6 +26,6 @@ void check_options(const Options& options, bool paired);
 bool keeps_case(const Options& options);
 
 /// Throws `Error` for a bad adapter, barcode or value. The rules' routes are left to the caller.
-Plan make_plan(const Options& options, const ReadBatch& sample, const std::string& input_name);
+Plan make_plan(const Options& options, const ReadBatch& sample);
 
 }  // namespace warpseq::trim

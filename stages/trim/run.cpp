@@ -65,7 +65,9 @@ Result run(const Options& options) {
   ReadReader reader(inputs);
   check_options(options, reader.paired());
   const ReadBatch& sample = reader.sample(runtime, kSampleSize, kSampleBases);
-  Plan plan = make_plan(options, sample, inputs.first[0]);
+  LaneCheck lanes(options.files, inputs, reader);
+  lanes.check_sample(sample);
+  Plan plan = make_plan(options, sample);
   CountedSequences starts[2];
   for (int mate = 0; mate < sample.mate_count && options.report.overrepresentation; ++mate) {
     starts[mate] = common_starts(sample.mates[mate], options.report.overrepresentation_sampling);
@@ -75,7 +77,7 @@ Result run(const Options& options) {
   files.insert(files.end(),
                {options.adapters.fasta, options.mates[0].unwanted_barcodes, options.mates[1].unwanted_barcodes});
   Outputs outputs(files);
-  Writers writers(options, {reader.paired(), sample.has_qualities, reader.sam_header()}, plan.style, outputs);
+  Writers writers(options, {reader, inputs.first, sample.has_qualities}, plan.style, outputs);
   const auto open = [&](const std::string& path) {
     return path.empty() ? nullptr : &open_output(outputs, path, options.files);
   };
@@ -83,8 +85,9 @@ Result run(const Options& options) {
   OutputFile* const html = open(options.report.html);
   plan.rules.routes = writers.routes();
 
-  Trimmer trimmer(runtime, options, plan, writers, sample.mate_count);
+  Trimmer trimmer(runtime, options, plan, lanes, writers, sample.mate_count);
   trim_batches(runtime, reader, trimmer, options.files.reads_to_process);
+  lanes.finish();
 
   Figures figures = trimmer.figures();
   figures.device = runtime.device_name();

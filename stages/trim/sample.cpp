@@ -213,19 +213,6 @@ bool any_header_holds(const ReadBatch& sample, std::string_view text) {
   return false;
 }
 
-std::pair<int, int> quality_range(const ReadBatch& sample) {
-  uint8_t lowest = '~', highest = '!';
-  for (int mate = 0; mate < sample.mate_count; ++mate) {
-    for (size_t read = 0; read < sample.size(); ++read) {
-      for (const uint8_t letter : sample.mates[mate].qualities(read)) {
-        lowest = std::min(lowest, letter);
-        highest = std::max(highest, letter);
-      }
-    }
-  }
-  return {lowest - kPhredOffset, highest - kPhredOffset};
-}
-
 CountedSequences common_starts(const Reads& reads, int step) {
   std::map<std::string_view, uint64_t> counts;
   for (size_t read = 0; read < reads.size(); read += step) ++counts[text_of(reads.bases(read)).substr(0, 50)];

@@ -25,9 +25,6 @@ bool is_two_colour(const ReadBatch& sample);
 
 bool any_header_holds(const ReadBatch& sample, std::string_view text);
 
-/// The lowest and highest quality, read as Phred+33.
-std::pair<int, int> quality_range(const ReadBatch& sample);
-
 using CountedSequences = std::vector<std::pair<std::string, uint64_t>>;
 
 /// The first 50 bases that more than 0.1% of every `step`-th read start with, the commonest first.

@@ -24,9 +24,11 @@ void shift_qualities(Worker& worker, const ReadBatch& batch, int shift) {
 
 }  // namespace
 
-Trimmer::Trimmer(Runtime& runtime, const Options& options, const Plan& plan, Writers& writers, int mate_count)
+Trimmer::Trimmer(Runtime& runtime, const Options& options, const Plan& plan, LaneCheck& lanes, Writers& writers,
+                 int mate_count)
     : options_(options),
       plan_(plan),
+      lanes_(lanes),
       writers_(writers),
       mate_count_(mate_count),
       reported_(!options.report.json.empty() || !options.report.html.empty()),
@@ -44,6 +46,7 @@ Trimmer::Trimmer(Runtime& runtime, const Options& options, const Plan& plan, Wri
 
 void Trimmer::process(Worker& worker, const ReadBatch& batch) {
   count_ += batch.size();
+  lanes_.add(worker, batch);
   shift_qualities(worker, batch, plan_.quality_shift);
   for (int mate = 0; mate < mate_count_; ++mate) count_reads(worker, batch, mate, {}, before_[mate]);
   Span<const uint64_t> hashes;

@@ -4,6 +4,7 @@
 #include "libcore/runtime/resident.hpp"
 #include "stages/trim/duplicates.hpp"
 #include "stages/trim/figures.hpp"
+#include "stages/trim/lane_check.hpp"
 #include "stages/trim/writers.hpp"
 
 namespace warpseq::trim {
@@ -11,7 +12,8 @@ namespace warpseq::trim {
 /// Takes batches through the kernels, from any number of workers at once, and keeps the run's counts.
 class Trimmer {
  public:
-  Trimmer(Runtime& runtime, const Options& options, const Plan& plan, Writers& writers, int mate_count);
+  Trimmer(Runtime& runtime, const Options& options, const Plan& plan, LaneCheck& lanes, Writers& writers,
+          int mate_count);
 
   void process(Worker& worker, const ReadBatch& batch);
   /// Once all batches are done.
@@ -43,6 +45,7 @@ class Trimmer {
 
   const Options& options_;
   const Plan& plan_;
+  LaneCheck& lanes_;
   Writers& writers_;
   int mate_count_;
   bool reported_;  ///< whether any report will show the k-mers and the duplication

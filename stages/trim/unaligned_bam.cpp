@@ -3,7 +3,11 @@
 #include <htslib/kstring.h>
 #include <htslib/sam.h>
 
+#include <algorithm>
+#include <map>
 #include <memory>
+#include <set>
+#include <sstream>
 
 #include "libcore/cli/fail.hpp"
 #include "warpseq/runtime_options.hpp"
@@ -41,15 +45,36 @@ std::string_view take_line(std::string_view& text) {
   return line;
 }
 
+std::string merge_headers(const std::vector<LaneHeader>& lanes) {
+  std::string text = "@HD\tVN:1.6\tSO:unsorted\n";
+  std::set<std::string> lines;
+  std::map<std::string, std::string_view> file_of_id;
+  for (const LaneHeader& lane : lanes) {
+    std::istringstream header{std::string(lane.text)};
+    for (std::string line; std::getline(header, line);) {
+      const std::string type = line.substr(0, 3);
+      if (!type.starts_with('@') || type == "@HD" || type == "@SQ" || !lines.insert(line).second) continue;
+      if (const size_t tag = line.find("\tID:"); tag != std::string::npos && type != "@CO") {
+        const std::string id = line.substr(tag + 4, line.find('\t', tag + 1) - tag - 4);
+        const auto [owner, is_new] = file_of_id.try_emplace(type + id, lane.file);
+        if (!is_new && type == "@RG") {
+          fail(Exit::bad_input,
+               "{} and {} have different read groups with the ID '{}'; rename one, or trim them apart.", owner->second,
+               lane.file, excerpt(id));
+        }
+        // Two lanes' runs of one program share its ID.
+        if (!is_new) text += "@CO\t";
+      }
+      text.append(line) += '\n';
+    }
+  }
+  return text;
+}
+
 }  // namespace
 
-std::string unaligned_bam_header(const std::string* input_header, const std::string& command_line) {
-  std::string text = "@HD\tVN:1.6\tSO:unsorted\n";
-  const std::string lines = input_header == nullptr ? "" : *input_header + "\n";
-  for (std::string_view rest = lines; !rest.empty();) {
-    const std::string_view line = take_line(rest);
-    if (line.starts_with('@') && !line.starts_with("@HD") && !line.starts_with("@SQ")) text.append(line) += '\n';
-  }
+std::string unaligned_bam_header(const std::vector<LaneHeader>& lanes, const std::string& command_line) {
+  std::string text = merge_headers(lanes);
   const Header header(sam_hdr_parse(text.size(), text.c_str()), sam_hdr_destroy);
   if (!header ||
       sam_hdr_add_pg(header.get(), "warpseq-trim", "VN", version(), "CL", command_line.c_str(), nullptr) != 0) {
@@ -62,13 +87,16 @@ std::string unaligned_bam_header(const std::string* input_header, const std::str
   return bytes;
 }
 
-std::string unaligned_bam_records(std::string_view fastq, Mates mates) {
+std::string unaligned_bam_records(std::string_view fastq, Mates mates, bool has_qualities) {
   const Header no_header(sam_hdr_init(), sam_hdr_destroy);
   const std::unique_ptr<bam1_t, decltype(&bam_destroy1)> record(bam_init1(), bam_destroy1);
   if (!no_header || !record) throw std::bad_alloc();
-  std::string bytes, line;
+  std::string bytes, line, bases;
   for (bool second = mates == Mates::second; !fastq.empty(); second ^= mates == Mates::interleaved) {
-    const std::string_view header = take_line(fastq).substr(1), bases = take_line(fastq);
+    const std::string_view header = take_line(fastq).substr(1);
+    bases = take_line(fastq);
+    // BAM has no letter for U.
+    for (char& base : bases) base = base == 'U' || base == 'u' ? 'T' : base;
     take_line(fastq);
     const std::string_view qualities = take_line(fastq);
     const size_t tags = std::min(header.find('\t'), header.size()), name_end = std::min(header.find(' '), tags);
@@ -78,8 +106,9 @@ std::string unaligned_bam_records(std::string_view fastq, Mates mates) {
       flag |= BAM_FPAIRED | BAM_FMUNMAP | (second ? BAM_FREAD2 : BAM_FREAD1);
       if (name.ends_with(second ? "/2" : "/1")) name.remove_suffix(2);
     }
-    line = fmt::format("{}\t{}\t*\t0\t0\t*\t*\t0\t0\t{}\t{}{}", name, flag, bases.empty() ? "*" : bases,
-                       bases.empty() ? "*" : qualities, header.substr(tags));
+    line =
+        fmt::format("{}\t{}\t*\t0\t0\t*\t*\t0\t0\t{}\t{}{}", name, flag, bases.empty() ? "*" : std::string_view(bases),
+                    bases.empty() || !has_qualities ? "*" : qualities, header.substr(tags));
     if (name_end < tags) line.append("\tCO:Z:").append(header.substr(name_end + 1, tags - name_end - 1));
     kstring_t parsed{line.size(), line.size() + 1, line.data()};
     if (sam_parse1(&parsed, no_header.get(), record.get()) < 0) {

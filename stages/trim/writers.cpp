@@ -48,16 +48,16 @@ Writers::Writers(const Options& options, Source source, const format::Style& sty
     fail(Exit::usage, "--merge needs --merged_out or --stdout.");
   const std::string output = files.to_stdout && !options.merge ? "-" : first.output;
   if (output.empty() && !second.output.empty()) fail(Exit::usage, "--out2 needs --out1 for the first mates.");
-  const bool interleaved = source.paired && second.output.empty();
+  const bool interleaved = source.reader.paired() && second.output.empty();
   if (interleaved && !output.empty() && output != "-" && !second.inputs.empty() && !files.interleaved &&
       format_extension(output) != ".bam" && files.format != OutputFormat::bam) {
     fail(Exit::usage, "the second mates have no output: add --out2, or --interleaved to write both to {}.", output);
   }
 
   routes_.passed[0] = add_stream(output,
-                                 interleaved     ? Mates::interleaved
-                                 : source.paired ? Mates::first
-                                                 : Mates::single,
+                                 interleaved              ? Mates::interleaved
+                                 : source.reader.paired() ? Mates::first
+                                                          : Mates::single,
                                  split);
   routes_.passed[1] = interleaved ? routes_.passed[0] : add_stream(second.output, Mates::second, split);
   routes_.unpaired[0] = add_stream(first.unpaired_output, Mates::single);
@@ -89,6 +89,13 @@ uint8_t Writers::add_stream(const std::string& path, Mates mates, bool split) {
                    (!source_.has_qualities && !stream.bam && extension != ".fq" && extension != ".fastq");
     stream.bgzf = has_bgzf_extension(path);
   }
+  if (stream.bam && bam_header_.empty()) {
+    std::vector<LaneHeader> headers;
+    for (size_t lane = 0; lane < source_.lanes.size(); ++lane) {
+      if (const std::string* text = source_.reader.sam_header(lane)) headers.push_back({source_.lanes[lane], *text});
+    }
+    bam_header_ = unaligned_bam_header(headers, options_.runtime.command_line);
+  }
   for (int part = 0; part < (split ? std::max(options_.files.split, 1) : 1); ++part) open_part(stream);
   return static_cast<uint8_t>(streams_.size() - 1);
 }
@@ -103,7 +110,7 @@ void Writers::open_part(Stream& stream) {
   const Content content = stream.bam ? Content::bam : stream.fasta ? Content::other : Content::fastq;
   BatchWriter& writer = stream.parts.emplace_back(open_output(outputs_, path, options_.files),
                                                   Encoding{stream.bgzf, options_.files.compression, content});
-  if (stream.bam) writer.write_now(bytes_of(unaligned_bam_header(source_.sam_header, options_.runtime.command_line)));
+  if (stream.bam) writer.write_now(bytes_of(bam_header_));
 }
 
 /// The part of the batch's text for each of a split output's files.
@@ -156,8 +163,8 @@ void Writers::write(Worker& worker, const TrimReads& job) {
         continue;
       }
       const Span<const uint8_t> fastq = worker.download(part);
-      const std::string records =
-          unaligned_bam_records({reinterpret_cast<const char*>(fastq.data()), fastq.size()}, stream.mates);
+      const std::string records = unaligned_bam_records({reinterpret_cast<const char*>(fastq.data()), fastq.size()},
+                                                        stream.mates, source_.has_qualities);
       const Span<uint8_t> there = worker.alloc<uint8_t>(records.size());
       worker.copy(there, bytes_of(records));
       writer->write(worker, there);

@@ -6,6 +6,7 @@
 #include "kernels/trim/jobs.hpp"
 #include "libcore/io/batch_writer.hpp"
 #include "libcore/io/fastq_text.hpp"
+#include "libcore/io/read_reader.hpp"
 #include "stages/trim/unaligned_bam.hpp"
 #include "warpseq/trim.hpp"
 
@@ -18,9 +19,9 @@ class Writers {
  public:
   /// What is known of the reads that will come.
   struct Source {
-    bool paired = false;
-    bool has_qualities = true;
-    const std::string* sam_header = nullptr;
+    const ReadReader& reader;
+    const std::vector<std::string>& lanes;
+    bool has_qualities;
   };
 
   /// Opens the outputs. Throws `Exit::usage` if they do not fit the input or each other.
@@ -56,6 +57,7 @@ class Writers {
   format::Style style_;
   Outputs& outputs_;
   std::deque<Stream> streams_;
+  std::string bam_header_;
   std::mutex opening_;
   Routes routes_;
   uint8_t overlaps_ = format::kNoOutput;

@@ -275,6 +275,23 @@ def test_pairs_pass_through_bam_unchanged(warpseq, tmp_path):
     assert [read[1:] for read in read_fastq(tmp_path / "b.fq")] == [pair[1][1:] for pair in pairs]
 
 
+def test_a_bam_of_several_lanes_has_all_their_read_groups(warpseq, refuses, peer, tmp_path):
+    for name, group in (("a", "A"), ("b", "B"), ("c", "A")):
+        header = f"@RG\tID:{group}\tLB:{name}\n@PG\tID:caller\tCL:{name}\n"
+        (tmp_path / f"{name}.sam").write_text(f"{header}r\t4\t*\t0\t0\t*\t*\t0\t0\tACGT\t~~~~\tRG:Z:{group}\n")
+    warpseq("trim", "-i", "a.sam", "-i", "b.sam", "-o", "out.bam", "-L", cwd=tmp_path)
+    written = peer("samtools", "view", "-h", tmp_path / "out.bam").stdout
+    for text in ("@RG\tID:A\tLB:a\n", "@RG\tID:B\tLB:b\n", "CL:a\n", "CL:b\n", "ACGT\t~~~~\tRG:Z:B\n"):
+        assert text in written
+    refuses(65, "trim", "-i", "a.sam", "-i", "c.sam", "-o", "x.bam", naming=["a.sam", "c.sam"], cwd=tmp_path)
+
+
+def test_bam_gets_t_for_u_and_no_made_up_qualities(warpseq, peer, tmp_path):
+    (tmp_path / "rna.fa").write_text(">r\nACGUUGCA\n")
+    warpseq("trim", "-i", "rna.fa", "-o", "out.bam", "-L", cwd=tmp_path)
+    assert peer("samtools", "view", tmp_path / "out.bam").stdout.endswith("\tACGTTGCA\t*\n")
+
+
 def test_an_empty_file_gives_empty_outputs_and_reports(warpseq, tmp_path, device):
     (tmp_path / "empty.fq").touch()
     warpseq("trim", "-i", "empty.fq", "-o", "new/out.fq.gz", "--device", device, cwd=tmp_path)
@@ -320,6 +337,9 @@ def bad_files(tmp_path):
         (65, "-i good.fq -I fewer.fq -O out2.fq", "fewer.fq"),
         (65, "-i old.fq", "--phred64"),
         (65, "-i new.fq --phred64", "not Phred+64"),
+        (65, "-i old.fq -i new.fq --phred64", "new.fq are not Phred+64"),
+        (65, "-i new.fq -I old.fq -O out2.fq", "old.fq look like Phred+64"),
+        (65, "-i bare.fa -i good.fq", "bare.fa has none"),
         (65, "-i good.fq --adapter_fasta good.fq", "line 1"),
         (65, "-i good.fq --filter_by_index1 good.fq", "line 1"),
         (65, "-i good.fq --adapter_fasta bare.fa", "bare.fa"),
@@ -338,3 +358,10 @@ def bad_files(tmp_path):
 )
 def test_bad_input_gives_one_sentence_and_no_output(refuses, bad_files, code, flags, naming):
     refuses(code, "trim", "-o", "out.fq.gz", *flags.split(), naming=naming, cwd=bad_files)
+
+
+def test_each_lane_is_checked_for_phred64_on_either_device(refuses, bad_files, device):
+    write_fastq(bad_files / "long.fq", [make_read("r", "A" * 5000, [40] * 4999 + [2])])
+    flags = ["trim", "-o", "out.fq", "--device", device]
+    refuses(65, *flags, "-i", "good.fq", "-i", "old.fq", naming="old.fq look like", cwd=bad_files)
+    refuses(65, *flags, "-i", "old.fq", "-i", "long.fq", "-6", naming=["long.fq", "'#'"], cwd=bad_files)
