@@ -84,7 +84,9 @@ def test_a_second_run_repeats_what_a_changed_option_affects(run_engine, example,
 
 
 def test_stubs_give_the_real_runs_file_names_under_the_strict_syntax(run_engine, example_run, tmp_path):
-    run_engine("nextflow", tmp_path, "-profile", "test", "-stub", environment={"NXF_SYNTAX_PARSER": "v2"}, cpus=1)
+    environment = {"NXF_SYNTAX_PARSER": "v2", "CUDA_VISIBLE_DEVICES": "3"}
+    run_engine("nextflow", tmp_path, "-profile", "test,gpu", "-stub", environment=environment, cpus=1)
+    assert [lock.name.split("-")[-1] for lock in tmp_path.glob("work/gpu-locks/*")] == ["3"]
     assert file_names(tmp_path / "results") == file_names(example_run / "results")
 
 

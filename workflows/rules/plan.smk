@@ -14,6 +14,8 @@ try:
     for key in {"example", "help"} & config.keys():
         raise InputError(f"'{key}' is a parameter of the Nextflow pipeline alone")
     PLAN = make_plan(config)
+    if set(PLAN["outdir"]) & set(",{}"):
+        raise InputError("outdir cannot hold a comma, which separates lanes, or a brace, which starts a wildcard")
 except InputError as error:
     sys.exit(f"warpseq: {error.sentence()}")
 
