@@ -1,19 +1,12 @@
-// The paths of the placements that may have gaps: a global affine alignment (affine.inl) between their known ends, on
+// The paths of the placements that may have gaps: a global affine alignment (banded.hpp) between their known ends, on
 // the forward strand, with gaps as far left as they go. The known score bounds the band. Few reads get here, so each
 // has a thread of its own, which keeps a byte of choices for every cell of the band.
 #pragma once
 
+#include "kernels/align/banded.hpp"
 #include "kernels/align/placement.hpp"
-#include "kernels/lanes/scalar_lane.hpp"
 
 namespace warpseq::align {
-
-namespace one_lane {
-#include "kernels/align/affine.inl"
-}  // namespace one_lane
-
-/// BAM's codes. An operation is its length times 16 plus its code.
-enum Operation : uint32_t { kMatch = 0, kInsertion = 1, kDeletion = 2, kSoftClip = 4, kHardClip = 5 };
 
 /// The 32 bases of a placed read from `offset` into its alignment, along the forward strand; not complemented.
 WARPSEQ_INLINE uint64_t placed_window(const uint64_t* words, const Placement& placement, int offset) {
@@ -101,71 +94,37 @@ struct TracePaths {
   }
 
  private:
-  static constexpr int kOutside = -(1 << 28);
-  /// A choice's low bits are the operation that ends in the cell. These say that a gap which leaves it was open before.
-  static constexpr uint8_t kDeletionGoesOn = 4, kInsertionGoesOn = 8;
-
-  struct alignas(8) Cell {
-    int32_t h, e;
-  };
+  using Cell = BandedAlignment::Cell;
 
   WARPSEQ_HD void fill(const Query& query, const Placement& placement, Band band, Cell* cells, uint8_t* choices) const {
     const Scoring scoring = context.scoring;
-    const one_lane::AffineRecurrence<lanes::ScalarLane> recurrence(scoring.deletion, scoring.insertion, kOutside);
-    const auto border = [](GapCost cost, int length) { return length == 0 ? 0 : -cost.of(length); };
-    for (int cell = 0; cell <= band.width; ++cell) {
-      const int columns = cell + band.lowest;
-      const int h = columns < 0 || cell == band.width ? kOutside : border(scoring.insertion, columns);
-      cells[cell] = {h, h + recurrence.open_deletion};
-    }
+    const BandedAlignment alignment{scoring.deletion, scoring.insertion, placement.span.length(), band.lowest,
+                                    band.width};
+    alignment.start(cells);
     for (int row = 0; row < placement.reference_length; ++row, choices += band.width) {
-      const int first = std::max(0, -(row + band.lowest));
-      const int last = std::min(band.width, placement.span.length() - (row + band.lowest));
-      int f = kOutside;
-      if (first > 0) {
-        cells[first - 1].h = border(scoring.deletion, row + 1);
-        f = cells[first - 1].h + recurrence.open_insertion;
-      }
       const uint64_t base =
           seed::base_at(context.reference.text, placement.position + row) ^ (placement.reverse ? 3 : 0);
       uint64_t differing = 0, unknown = 0;
-      for (int cell = first; cell < last; ++cell, differing <<= 2, unknown <<= 2) {
-        if ((cell - first) % seed::kBasesPerWord == 0) {
-          const int column = row + band.lowest + cell;
+      int done = 0;
+      alignment.fill_row(row, cells, choices, [&](int column) {
+        differing <<= 2;
+        unknown <<= 2;
+        if (done++ % seed::kBasesPerWord == 0) {
           differing = seed::differing_bases(placed_window(query.bases, placement, column), base * seed::kLowBits);
           unknown = placed_window(query.unknown, placement, column);
         }
-        const int substitution = (unknown & seed::mark_of(0)) != 0     ? -kUnknownPenalty
-                                 : (differing & seed::mark_of(0)) != 0 ? -scoring.mismatch
-                                                                       : scoring.match;
-        const int diagonal = cells[cell].h, deleted = cells[cell + 1].e;
-        int e = deleted;
-        const int h = recurrence.cell(diagonal, substitution, e, f);
-        const uint32_t ending = h == diagonal + substitution ? kMatch : h == deleted ? kDeletion : kInsertion;
-        choices[cell] = static_cast<uint8_t>(ending | (e > h + recurrence.open_deletion ? kDeletionGoesOn : 0) |
-                                             (f > h + recurrence.open_insertion ? kInsertionGoesOn : 0));
-        cells[cell] = {h, e};
-      }
+        return (unknown & seed::mark_of(0)) != 0     ? -kUnknownPenalty
+               : (differing & seed::mark_of(0)) != 0 ? -scoring.mismatch
+                                                     : scoring.match;
+      });
     }
   }
 
   WARPSEQ_HD void trace(Placement& placement, Band band, const uint8_t* choices) const {
     uint32_t* const end = operations.data() + placement.first_operation + band.max_operations;
-    uint32_t* path = end;
-    uint32_t code = kMatch;
-    for (int row = placement.reference_length - 1, column = placement.span.length() - 1; row >= 0 || column >= 0;) {
-      if (row < 0 || column < 0) {
-        code = row < 0 ? kInsertion : kDeletion;
-      } else {
-        const uint8_t choice = choices[row * band.width + column - row - band.lowest];
-        const uint8_t goes_on = code == kDeletion ? kDeletionGoesOn : code == kInsertion ? kInsertionGoesOn : 0;
-        if ((choice & goes_on) == 0) code = choice & 3;
-      }
-      if (path == end || (*path & 15) != code) *--path = code;
-      *path += 16;
-      row -= code != kInsertion;
-      column -= code != kDeletion;
-    }
+    uint32_t* path = BandedAlignment::trace(
+        placement.reference_length, placement.span.length(), end,
+        [&](int row, int column) { return choices[row * band.width + column - row - band.lowest]; });
     // A record cannot begin or end with a deletion.
     uint32_t count = static_cast<uint32_t>(end - path);
     if ((path[count - 1] & 15) == kDeletion) placement.reference_length -= path[--count] >> 4;

@@ -9,6 +9,7 @@
 namespace warpseq::lanes {
 
 struct ScorePairs {
+  using Score = int16_t;
   using Vector = uint32_t;
   using Mask = uint32_t;
   static constexpr int kCount = 2;
@@ -38,6 +39,15 @@ struct ScorePairs {
   static __device__ bool any(Mask mask) { return mask != 0; }
   static __device__ bool any_greater(Vector a, Vector b) { return max(a, b) != b; }
   static __device__ Vector select(Mask mask, Vector yes, Vector no) { return (yes & mask) | (no & ~mask); }
+};
+
+/// For local alignments whose floor is `kFloor`, which exceeds any gap's opening. Opening a gap then always carries
+/// from the low lane, so it is a plain 32-bit sum, which need not wait for the integer pipe.
+struct RaisedScorePairs : ScorePairs {
+  static constexpr int kFloor = 256;
+
+  /// `penalty` is negative.
+  static __device__ Vector add(Vector score, Vector penalty) { return score + (penalty - 0x10000U); }
 };
 
 }  // namespace warpseq::lanes

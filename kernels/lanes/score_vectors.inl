@@ -1,20 +1,22 @@
-// The CPU's lane type of signed 16-bit scores: a full Highway vector. Sums wrap. `ScorePairs` documents the operations.
+// The CPU's lane types of signed scores: a full Highway vector. Sums wrap. `ScorePairs` documents the operations.
 // Include it once for each Highway target, inside that target's namespace.
 
-struct ScoreVectors {
-  using Tag = hwy::HWY_NAMESPACE::ScalableTag<int16_t>;
+template <class Number>
+struct VectorsOf {
+  using Score = Number;
+  using Tag = hwy::HWY_NAMESPACE::ScalableTag<Score>;
   using Vector = hwy::HWY_NAMESPACE::Vec<Tag>;
   using Mask = hwy::HWY_NAMESPACE::Mask<Tag>;
   static constexpr int kCount = hwy::HWY_NAMESPACE::MaxLanes(Tag());
 
-  static HWY_INLINE Vector splat(int value) { return Set(Tag(), static_cast<int16_t>(value)); }
+  static HWY_INLINE Vector splat(int value) { return Set(Tag(), static_cast<Score>(value)); }
   template <class Function>
   static HWY_INLINE Vector gather(Function value_of) {
-    HWY_ALIGN int16_t values[kCount];
-    for (int lane = 0; lane < kCount; ++lane) values[lane] = static_cast<int16_t>(value_of(lane));
+    HWY_ALIGN Score values[kCount];
+    for (int lane = 0; lane < kCount; ++lane) values[lane] = static_cast<Score>(value_of(lane));
     return Load(Tag(), values);
   }
-  static HWY_INLINE void store(Vector vector, int16_t* values) { StoreU(vector, Tag(), values); }
+  static HWY_INLINE void store(Vector vector, Score* values) { StoreU(vector, Tag(), values); }
 
   static HWY_INLINE Vector add(Vector a, Vector b) { return Add(a, b); }
   static HWY_INLINE Vector max(Vector a, Vector b) { return Max(a, b); }
@@ -31,4 +33,15 @@ struct ScoreVectors {
   static HWY_INLINE bool any(Mask mask) { return !AllFalse(Tag(), mask); }
   static HWY_INLINE bool any_greater(Vector a, Vector b) { return any(Gt(a, b)); }
   static HWY_INLINE Vector select(Mask mask, Vector yes, Vector no) { return IfThenElse(mask, yes, no); }
+};
+
+using ScoreVectors = VectorsOf<int16_t>;
+
+/// For local alignments whose floor is `kFloor`. Sums saturate, so no score needs raising to it.
+struct ByteVectors : VectorsOf<int8_t> {
+  static constexpr int kFloor = -128;
+
+  static HWY_INLINE Vector add(Vector a, Vector b) { return SaturatedAdd(a, b); }
+  static HWY_INLINE Vector max3(Vector a, Vector b, Vector /*floor*/) { return Max(a, b); }
+  static HWY_INLINE Vector add_max(Vector a, Vector b, Vector c) { return Max(add(a, b), c); }
 };
