@@ -205,13 +205,44 @@ void run_index(const Arguments& arguments) {
   if (command.parse(arguments)) run(options);
 }
 
-constexpr const char* kHelp = R"(Aligns reads to a reference.
+void add_pair_scores(CommandLine& command, PairScores& scores) {
+  command.group("Scores");
+  command
+      .add("--matrix", &scores.matrix,
+           "BLOSUM45, 50, 62, 80 or 90, PAM30, 70 or 250, or a file in the NCBI's form; BLOSUM62 for proteins")
+      .value("NAME");
+  command.add("--match", &scores.match, "Score of equal bases; 1 for DNA");
+  command.add("--mismatch", &scores.mismatch, "Penalty for other bases; 4 for DNA");
+  command.add("--gap-open", &scores.gap_open,
+              "Penalty for a gap, beside that for its residues; 6 for DNA, 11 for BLOSUM62");
+  command.add("--gap-extend", &scores.gap_extend, "Penalty for each residue of a gap; 1 for DNA and BLOSUM62");
+}
+
+void run_pairs(const Arguments& arguments) {
+  CommandLine command("warpseq-align-score pairs", "Aligns record i of one file with record i of another, exactly.",
+                      "  warpseq-align-score pairs reads.fa windows.fa --cigar -o scores.tsv\n"
+                      "  warpseq-align-score pairs human.faa mouse.faa --mode global --matrix PAM250");
+  PairsOptions options;
+  command.add("QUERIES", &options.queries, "DNA or proteins in FASTA, plain or gzipped").required();
+  command.add("TARGETS", &options.targets, "The same number of records").required();
+  command.add("-o,--output", &options.output, "The table, or - for standard output").value("FILE");
+  command.add_choice("--mode", &options.mode,
+                     {{"local", Mode::local}, {"global", Mode::global}, {"semiglobal", Mode::semiglobal}},
+                     "Semi-global leaves what overhangs at either end free");
+  command.add("--cigar", &options.cigar, "Add each alignment's CIGAR");
+  add_pair_scores(command, options.scores);
+  command.add_runtime(&options.runtime, "-t,--threads");
+  if (command.parse(arguments)) run(options);
+}
+
+constexpr const char* kHelp = R"(Aligns reads to a reference, and sequences to each other.
 
 Usage: warpseq-align-score COMMAND [OPTIONS]
 
 Commands:
   index  Builds the index of a reference
   map    Maps short reads to a reference
+  pairs  Aligns record i of one file with record i of another
 
 Each command has its own --help.
 
@@ -223,14 +254,15 @@ Examples:
 }  // namespace
 
 void run_command(const Arguments& arguments) {
-  if (arguments.empty()) fail(Exit::usage, "give a command, index or map; --help says more.");
+  if (arguments.empty()) fail(Exit::usage, "give a command, index, map or pairs; --help says more.");
   const std::string& name = arguments.front();
   const Arguments rest(arguments.begin() + 1, arguments.end());
   if (name == "index") return run_index(rest);
   if (name == "map") return run_map(rest);
+  if (name == "pairs") return run_pairs(rest);
   if (name == "--help" || name == "-h") return fmt::print("{}", kHelp);
   if (name == "--version") return fmt::print("warpseq-align-score {}\n", version());
-  fail(Exit::usage, "'{}' is not a command; the commands are index and map.", excerpt(name));
+  fail(Exit::usage, "'{}' is not a command; the commands are index, map and pairs.", excerpt(name));
 }
 
 }  // namespace warpseq::align_score

@@ -1,4 +1,4 @@
-// Indexes a reference and maps reads to it.
+// Indexes a reference and maps reads to it, and aligns pairs of sequences.
 #pragma once
 
 #include <cstdint>
@@ -102,6 +102,36 @@ struct MapResult {
 
 /// Maps one sample. Throws `Error`; on failure no output exists.
 MapResult run(const MapOptions& options);
+
+/// What is not set follows the sequences. A gap of k residues costs open + k * extend.
+struct PairScores {
+  std::string matrix;                  ///< a name such as BLOSUM62, or a file
+  std::optional<int> match, mismatch;  ///< for DNA, in place of a matrix
+  std::optional<int> gap_open, gap_extend;
+};
+
+enum class Mode {
+  local,
+  global,
+  semiglobal,  ///< what overhangs at either end of either sequence is free
+};
+
+struct PairsOptions {
+  std::string queries, targets;  ///< FASTA with equal numbers of records
+  std::string output = "-";
+  Mode mode = Mode::local;
+  bool cigar = false;
+  PairScores scores;
+  RuntimeOptions runtime;
+};
+
+struct PairsResult {
+  std::string device;
+  uint64_t pairs = 0;
+};
+
+/// Aligns each query with the target of the same number. Throws `Error`; on failure no output file exists.
+PairsResult run(const PairsOptions& options);
 
 /// Runs `warpseq-align-score` with these arguments, which lack the program's name.
 void run_command(const std::vector<std::string>& arguments);

@@ -1,0 +1,1 @@
+warpseq_kernels(score)

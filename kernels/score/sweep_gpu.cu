@@ -1,0 +1,108 @@
+#include "kernels/base/threads.cuh"
+#include "kernels/lanes/scalar_lane.hpp"
+#include "kernels/lanes/score_pairs.cuh"
+#include "kernels/score/paths.hpp"
+#include "kernels/score/sweep.hpp"
+
+namespace warpseq::score {
+namespace {
+
+// The shared kernel is only ever called on the device here, and so may use the device's lanes.
+#pragma push_macro("WARPSEQ_INLINE")
+#undef WARPSEQ_INLINE
+#define WARPSEQ_INLINE __device__ inline __attribute__((always_inline))
+#include "kernels/align/affine.inl"
+#include "kernels/score/sweep_kernel.inl"
+#pragma pop_macro("WARPSEQ_INLINE")
+
+constexpr unsigned kThreads = 64;
+constexpr size_t kMostScratchBytes = size_t{96} << 20;
+constexpr size_t kRowBytes = sizeof(SweepRow<lanes::ScorePairs>);
+
+/// Neighbouring threads of a warp. All teams of a warp take the same number of steps.
+struct WarpTeam {
+  /// Eight threads then hold a read of 150 bases.
+  static constexpr int kColumns = 20;
+
+  int threads;
+
+  [[nodiscard]] __device__ int rank() const { return static_cast<int>(threadIdx.x) & (threads - 1); }
+  [[nodiscard]] __device__ int size() const { return threads; }
+  static __device__ int longest(int length) {
+    for (int distance = 1; distance < int{kWarpSize}; distance *= 2) length = max(length, exchange(length, distance));
+    return length;
+  }
+  static __device__ void synchronize() { __syncwarp(); }
+  template <class Vector>
+  static __device__ Vector from_before(Vector value) {
+    return __shfl_up_sync(kFullWarp, value, 1);
+  }
+  template <class Vector>
+  static __device__ Vector exchange(Vector value, int distance) {
+    return __shfl_xor_sync(kFullWarp, value, distance);
+  }
+};
+
+/// The matrix is a kilobyte, and stays in the first cache.
+template <class Lanes, int kColumns>
+struct MatrixScores {
+  using Vector = typename Lanes::Vector;
+
+  const int8_t* matrix;
+  Vector column[kColumns];
+
+  static __device__ int row_code(int code) { return code * kCodes; }
+
+  template <class Codes>
+  __device__ MatrixScores(const Scheme& scheme, Codes code_at) : matrix(scheme.matrix) {
+    WARPSEQ_SCORE_UNROLL
+    for (int j = 0; j < kColumns; ++j) column[j] = Lanes::gather([&](int lane) { return code_at(lane, j); });
+  }
+
+  __device__ void look_up(Vector code, Vector (&scores)[kColumns]) const {
+    WARPSEQ_SCORE_UNROLL
+    for (int j = 0; j < kColumns; ++j) {
+      const uint32_t places = code + column[j];
+      scores[j] = Lanes::gather([&](int lane) { return int{__ldg(matrix + (places >> 16 * lane & 0xffff))}; });
+    }
+  }
+};
+
+template <class Lanes, template <class, int> class Scores, bool kLocal>
+__global__ void __launch_bounds__(kThreads) sweep_kernel(const __grid_constant__ Sweep job, int team_size) {
+  const size_t team = grid_thread() / team_size, teams = size_t{gridDim.x} * kThreads / team_size;
+  auto* const boundary = reinterpret_cast<SweepRow<Lanes>*>(job.scratch.data()) + team * job.most_rows;
+  for (size_t first = 0; first < job.tasks.size(); first += teams * Lanes::kCount) {
+    using Group = SweepGroup<Lanes, WarpTeam, Scores<Lanes, WarpTeam::kColumns>, kLocal>;
+    Group(job, {team_size}, first + team * Lanes::kCount, boundary).run();
+  }
+}
+
+template <class Lanes>
+auto kernel_for(const Sweep& job) {
+  const bool local = job.end == Bound::anywhere;
+  if (job.scheme.match == 0) {
+    return local ? sweep_kernel<Lanes, MatrixScores, true> : sweep_kernel<Lanes, MatrixScores, false>;
+  }
+  return local ? sweep_kernel<Lanes, BaseScores, true> : sweep_kernel<Lanes, BaseScores, false>;
+}
+
+int team_size(const Sweep& job) { return job.most_columns > Sweep::kLongSide ? int{kWarpSize} : 8; }
+size_t block_bytes(const Sweep& job) { return kThreads / team_size(job) * kRowBytes * job.most_rows; }
+
+}  // namespace
+
+size_t gpu_scratch_bytes(Stream stream, const Sweep& job) {
+  const size_t needed = divide_up<size_t>(job.tasks.size(), kThreads / team_size(job) * (job.wide ? 1 : 2));
+  const size_t blocks = std::min({needed, size_t{16} * stream.multiprocessors, kMostScratchBytes / block_bytes(job)});
+  return blocks * block_bytes(job);
+}
+
+void run_gpu(Stream stream, const Sweep& job) {
+  const auto kernel = job.wide ? kernel_for<lanes::ScalarLane>(job) : kernel_for<lanes::ScorePairs>(job);
+  launch_kernel(stream, {job.scratch.size() / block_bytes(job), kThreads}, kernel, job, team_size(job));
+}
+
+void run_gpu(Stream stream, const TracePaths& job) { for_each_item(stream, job, kThreads); }
+
+}  // namespace warpseq::score

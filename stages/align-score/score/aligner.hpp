@@ -1,0 +1,48 @@
+#pragma once
+
+#include <vector>
+
+#include "kernels/score/paths.hpp"
+#include "libcore/runtime/worker.hpp"
+#include "stages/align-score/score/scoring.hpp"
+
+namespace warpseq::align_score {
+
+/// The aligned stretches of a pair, and their score. A local alignment of score 0 has two empty stretches.
+using Alignment = score::PathTask;
+
+struct Paths {
+  std::vector<score::Path> paths;
+  std::vector<uint32_t> operations;
+
+  [[nodiscard]] Span<const uint32_t> operator[](size_t index) const {
+    return Span<const uint32_t>(operations).subspan(paths[index].first, paths[index].count);
+  }
+};
+
+/// Aligns stretches of two arrays of codes on one worker, within one batch. Everything given and returned is on the
+/// host, and results come in the order of their tasks.
+class PairAligner {
+ public:
+  PairAligner(Worker& worker, const ScoreTable& table, Span<const uint8_t> queries, Span<const uint8_t> targets);
+
+  [[nodiscard]] std::vector<score::End> find_ends(Span<const score::Task> tasks, score::Bound start, score::Bound end,
+                                                  int direction = 1) const;
+  /// Sweeps forwards for the ends, and back from those for the starts.
+  [[nodiscard]] std::vector<Alignment> align(Span<const score::Task> tasks, Mode mode) const;
+  [[nodiscard]] Paths trace(Span<const Alignment> alignments) const;
+
+ private:
+  struct Inputs {
+    score::Scheme scheme;
+    const uint8_t *queries, *targets;
+  };
+
+  void trace_some(Span<const Alignment> alignments, Span<const uint32_t> chosen, int detour, bool on_gpu,
+                  Paths& paths) const;
+
+  Worker& worker_;
+  Inputs here_, there_;
+};
+
+}  // namespace warpseq::align_score

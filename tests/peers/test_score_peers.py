@@ -1,0 +1,83 @@
+"""pairs and search beside parasail and blastp."""
+
+import ctypes
+import ctypes.util
+import functools
+import itertools
+from random import Random
+
+import pytest
+from stages.mapping import write_fasta
+from stages.scoring import AMINO_ACIDS, mutated, random_sequence, read_fasta, rescore, rows_of
+
+MATRICES = ["BLOSUM45", "BLOSUM50", "BLOSUM62", "BLOSUM80", "BLOSUM90", "PAM30", "PAM70", "PAM250"]
+ROUTINES = {"local": "sw", "global": "nw", "semiglobal": "sg"}
+
+
+@pytest.fixture(scope="module")
+def parasail():
+    """`parasail(routine, matrix, open, extend)` is a function from two sequences to their score."""
+    name = ctypes.util.find_library("parasail")
+    if name is None:
+        pytest.skip("libparasail is not installed")
+    library = ctypes.CDLL(name)
+
+    def pointer_from(function, *arguments):
+        call = getattr(library, f"parasail_{function}")
+        call.restype = ctypes.c_void_p
+        return ctypes.c_void_p(call(*arguments))
+
+    def make(routine, matrix, gap_open, gap_extend):
+        if isinstance(matrix, str):
+            table = pointer_from("matrix_lookup", matrix.lower().encode())
+        else:
+            table = pointer_from("matrix_create", b"ACGT", matrix[0], -matrix[1])
+
+        def score(query, target):
+            sequences = query.encode(), len(query), target.encode(), len(target)
+            # parasail's opening includes the gap's first residue.
+            result = pointer_from(routine, *sequences, gap_open + gap_extend, gap_extend, table)
+            value = library.parasail_result_get_score(result)
+            library.parasail_result_free(result)
+            return value
+
+        return score
+
+    return make
+
+
+@pytest.fixture
+def check_pairs(warpseq, parasail, device, tmp_path):
+    def check(pairs, mode, matrix, gap_open, gap_extend):
+        paths = [write_fasta(tmp_path / f"{side}.fa", dict(enumerate(pair[side] for pair in pairs))) for side in (0, 1)]
+        flags = ["--matrix", matrix] if isinstance(matrix, str) else ["--match", matrix[0], "--mismatch", matrix[1]]
+        flags += ["--mode", mode, "--gap-open", gap_open, "--gap-extend", gap_extend, "--device", device]
+        rows = rows_of(warpseq("align-score", "pairs", *paths, "--cigar", *flags).stdout)[1:]
+        score = parasail(ROUTINES[mode], matrix, gap_open, gap_extend)
+        assert [int(row[2]) for row in rows] == [score(*pair) for pair in pairs]
+        substitution = functools.cache(parasail("nw", matrix, 1000, 0))
+        for row, (query, target) in zip(rows, pairs, strict=True):
+            qstart, qend, tstart, tend = map(int, row[3:7])
+            stretches = query[qstart - 1 : qend], target[tstart - 1 : tend]
+            assert rescore(row[7], *stretches, substitution, gap_open, gap_extend) == int(row[2])
+        return max(int(row[2]) for row in rows)
+
+    return check
+
+
+@pytest.mark.parametrize("mode", ROUTINES)
+@pytest.mark.parametrize("matrix", [*MATRICES, (1, 4), (2, 3), (5, 4)], ids=str)
+def test_random_pairs_score_as_in_parasail(check_pairs, mode, matrix):
+    random = Random(f"{mode}{matrix}")
+    letters = AMINO_ACIDS + "BZX*" if isinstance(matrix, str) else "ACGT"
+    queries = [random_sequence(random, letters, random.randint(1, random.choice([3, 50, 300]))) for _ in range(200)]
+    pairs = [(query, mutated(random, letters, random.choice([query, queries[0]]), 0.3)) for query in queries]
+    check_pairs(pairs, mode, matrix, random.randint(0, 14), random.randint(0, 4))
+
+
+@pytest.mark.parametrize("mode", ROUTINES)
+def test_real_proteins_score_as_in_parasail_past_16_bits_too(check_pairs, corpus, mode):
+    proteins = [protein for protein in read_fasta(corpus / "hmm/uniprot500.faa").values() if "U" not in protein]
+    joined = "".join(proteins)[:8000]
+    pairs = [*itertools.pairwise(proteins[:200]), (joined, mutated(Random(1), AMINO_ACIDS, joined, 0.02))]
+    assert check_pairs(pairs, mode, "BLOSUM62", 11, 1) > 2**15

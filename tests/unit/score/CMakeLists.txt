@@ -1,0 +1,1 @@
+warpseq_unit_tests(score warpseq-stage-align-score)

@@ -1,0 +1,121 @@
+#include "stages/align-score/score/aligner.hpp"
+#include "tests/unit/score/oracle.hpp"
+#include "tests/unit/support/support.hpp"
+
+namespace warpseq::align_score {
+namespace {
+
+using oracle::Codes;
+
+struct Pairs {
+  CodedSequences queries, targets;
+  std::vector<score::Task> tasks;
+
+  void add(const Codes& query, const Codes& target) {
+    tasks.push_back({queries.starts.back(), targets.starts.back(), static_cast<int>(query.size()),
+                     static_cast<int>(target.size())});
+    queries.add(query);
+    targets.add(target);
+  }
+};
+
+bool rescores(const ScoreTable& table, const Pairs& pairs, const Alignment& alignment, Span<const uint32_t> path) {
+  const score::Task& task = alignment.task;
+  uint32_t query = task.query, target = task.target;
+  int sum = 0;
+  for (const uint32_t operation : path) {
+    const uint32_t length = operation >> 4, code = operation & 15;
+    if (code != align::kMatch) sum -= table.gap.of(static_cast<int>(length));
+    for (uint32_t step = 0; code == align::kMatch && step < length; ++step) {
+      sum += table.score(pairs.targets.codes.at(target + step), pairs.queries.codes.at(query + step));
+    }
+    query += code != align::kDeletion ? length : 0;
+    target += code != align::kInsertion ? length : 0;
+  }
+  return sum == alignment.score && query == task.query + task.columns && target == task.target + task.rows;
+}
+
+void check_pairs(const ScoreTable& table, const Pairs& pairs, Mode mode) {
+  INFO(table.describe(), ", mode ", static_cast<int>(mode));
+  std::vector<score::End> expected(pairs.tasks.size());
+  for (size_t pair = 0; pair < expected.size(); ++pair) {
+    expected[pair] = oracle::best_end(table, pairs.queries[pair], pairs.targets[pair], mode);
+  }
+  std::vector<uint32_t> first_back_end;
+  test::on_each_back_end([&](Worker& worker) {
+    const PairAligner aligner(worker, table, pairs.queries.codes, pairs.targets.codes);
+    const std::vector<Alignment> alignments = aligner.align(pairs.tasks, mode);
+    const Paths paths = aligner.trace(alignments);
+    std::vector<uint32_t> operations;
+    for (size_t pair = 0; pair < expected.size(); ++pair) {
+      const score::Task &whole = pairs.tasks[pair], &part = alignments[pair].task;
+      INFO("pair ", pair, " of ", whole.columns, " by ", whole.rows);
+      REQUIRE(alignments[pair].score == expected[pair].score);
+      REQUIRE(part.query + part.columns - whole.query == expected[pair].columns);
+      REQUIRE(part.target + part.rows - whole.target == expected[pair].rows);
+      REQUIRE((mode == Mode::local || part.query == whole.query || part.target == whole.target));
+      REQUIRE(rescores(table, pairs, alignments[pair], paths[pair]));
+      operations.insert(operations.end(), paths[pair].begin(), paths[pair].end());
+    }
+    if (first_back_end.empty()) first_back_end = operations;
+    CHECK(operations == first_back_end);
+  });
+}
+
+TEST_CASE("pairs of mixed lengths get the oracle's scores and ends, and paths that rescore") {
+  const PairScores cases[] = {{},
+                              {"", 2, 3, 5, 2},
+                              {"", 1, 0, 0, 0},
+                              {"", 100, 100, 1000, 1000},
+                              {"", 1, 100, 1, 0},
+                              {"BLOSUM62"},
+                              {"PAM30", {}, {}, 0, 3},
+                              {"BLOSUM45", {}, {}, 500, 400}};
+  std::mt19937 random(1);
+  for (const PairScores& scores : cases) {
+    const ScoreTable table = make_score_table(scores, true);
+    const size_t letters = table.letters.size();
+    Pairs pairs;
+    for (int pair = 0; pair < 400; ++pair) {
+      const size_t longest = pair % 20 == 0 ? 400 : pair % 3 == 0 ? 4 : 60;
+      const Codes query = oracle::random_codes(random, letters, 1 + random() % longest);
+      pairs.add(query, pair % 7 < 3 ? oracle::random_codes(random, letters, 1 + random() % longest)
+                                    : oracle::mutated(random, letters, query, 8));
+    }
+    for (const Mode mode : {Mode::local, Mode::global, Mode::semiglobal}) check_pairs(table, pairs, mode);
+  }
+}
+
+TEST_CASE("scores on both sides of the 16-bit limit are exact") {
+  std::mt19937 random(2);
+  Pairs pairs;
+  for (const size_t length : {319, 320, 321, 327, 328, 700}) pairs.add(Codes(length, 1), Codes(length, 1));
+  for (const size_t length : {289, 290, 291, 330, 700}) pairs.add(Codes(length, 1), Codes(1, 2));
+  const Codes query = oracle::random_codes(random, 4, 2100);
+  pairs.add(query, oracle::mutated(random, 4, query, 20));
+  for (const Mode mode : {Mode::local, Mode::global, Mode::semiglobal}) {
+    check_pairs(make_score_table({"", 100, 100, 0, 99}, true), pairs, mode);
+  }
+}
+
+TEST_CASE("sequences of the greatest length align with short ones") {
+  std::mt19937 random(3);
+  const Codes longest = oracle::random_codes(random, 4, score::kLongestSequence);
+  const Codes piece(longest.begin() + 70'000, longest.begin() + 70'030);
+  Pairs pairs;
+  pairs.add(longest, piece);
+  pairs.add(piece, longest);
+  for (const Mode mode : {Mode::local, Mode::global}) check_pairs(make_score_table({}, true), pairs, mode);
+}
+
+TEST_CASE("a path whose choices do not fit in memory at once is traced block by block") {
+  std::mt19937 random(4);
+  const Codes target = oracle::random_codes(random, 20, 7000);
+  Pairs pairs;
+  pairs.add(oracle::mutated(random, 20, {target.begin() + 1000, target.begin() + 2500}, 6), target);
+  REQUIRE(score::PathBand(pairs.tasks[0], 0).block_rows < 7000 / 2);
+  check_pairs(make_score_table({}, false), pairs, Mode::global);
+}
+
+}  // namespace
+}  // namespace warpseq::align_score
