@@ -46,6 +46,9 @@ struct ScorePairs {
 struct RaisedScorePairs : ScorePairs {
   static constexpr int kFloor = 256;
 
+  /// The sum, or the floor.
+  static __device__ Vector extend(Vector score, Vector gain) { return add_max(score, gain, splat(kFloor)); }
+  static __device__ Vector highest(Vector a, Vector b, Vector c) { return max3(a, b, c); }
   /// `penalty` is negative.
   static __device__ Vector add(Vector score, Vector penalty) { return score + (penalty - 0x10000U); }
 };

@@ -211,8 +211,8 @@ void add_pair_scores(CommandLine& command, PairScores& scores) {
       .add("--matrix", &scores.matrix,
            "BLOSUM45, 50, 62, 80 or 90, PAM30, 70 or 250, or a file in the NCBI's form; BLOSUM62 for proteins")
       .value("NAME");
-  command.add("--match", &scores.match, "Score of equal bases; 1 for DNA");
-  command.add("--mismatch", &scores.mismatch, "Penalty for other bases; 4 for DNA");
+  command.add("--match", &scores.match, "Score of equal residues, in place of a matrix; 1 for DNA");
+  command.add("--mismatch", &scores.mismatch, "Penalty for other residues; 4 for DNA");
   command.add("--gap-open", &scores.gap_open,
               "Penalty for a gap, beside that for its residues; 6 for DNA, 11 for BLOSUM62");
   command.add("--gap-extend", &scores.gap_extend, "Penalty for each residue of a gap; 1 for DNA and BLOSUM62");
@@ -235,14 +235,37 @@ void run_pairs(const Arguments& arguments) {
   if (command.parse(arguments)) run(options);
 }
 
+void run_search(const Arguments& arguments) {
+  CommandLine command("warpseq-align-score search", "Searches a FASTA file of proteins, and writes BLAST's table.",
+                      "  warpseq-align-score search queries.faa uniprot.faa.gz --evalue 1e-5 -o hits.tsv\n"
+                      "  warpseq-align-score search queries.faa db.faa --exhaustive --outfmt 'qseqid sseqid score'");
+  SearchOptions options;
+  bool no_mask = false;
+  command.add("QUERIES", &options.queries, "Proteins in FASTA, plain or gzipped").required();
+  command.add("DATABASE", &options.database, "The same, of any size").required();
+  command.add("-o,--output", &options.output, "The table, or - for standard output").value("FILE");
+  command.add("--outfmt", &options.format, "BLAST's format 6, or its fields, such as '6 std qlen slen'")
+      .value("FIELDS");
+  command.add("--evalue", &options.evalue, "Highest E-value of a hit");
+  command.add("--top", &options.top, "Most hits for each query");
+  command.add("--exhaustive", &options.exhaustive, "Align every pair, not only those that pass the ungapped filter");
+  command.add("--no-mask", &no_mask, "Let the queries' stretches of low complexity score");
+  add_pair_scores(command, options.scores);
+  command.add_runtime(&options.runtime, "-t,--threads");
+  if (!command.parse(arguments)) return;
+  options.mask = !no_mask;
+  run(options);
+}
+
 constexpr const char* kHelp = R"(Aligns reads to a reference, and sequences to each other.
 
 Usage: warpseq-align-score COMMAND [OPTIONS]
 
 Commands:
-  index  Builds the index of a reference
-  map    Maps short reads to a reference
-  pairs  Aligns record i of one file with record i of another
+  index   Builds the index of a reference
+  map     Maps short reads to a reference
+  pairs   Aligns record i of one file with record i of another
+  search  Searches a FASTA file of proteins
 
 Each command has its own --help.
 
@@ -254,15 +277,16 @@ Examples:
 }  // namespace
 
 void run_command(const Arguments& arguments) {
-  if (arguments.empty()) fail(Exit::usage, "give a command, index, map or pairs; --help says more.");
+  if (arguments.empty()) fail(Exit::usage, "give a command, index, map, pairs or search; --help says more.");
   const std::string& name = arguments.front();
   const Arguments rest(arguments.begin() + 1, arguments.end());
   if (name == "index") return run_index(rest);
   if (name == "map") return run_map(rest);
   if (name == "pairs") return run_pairs(rest);
+  if (name == "search") return run_search(rest);
   if (name == "--help" || name == "-h") return fmt::print("{}", kHelp);
   if (name == "--version") return fmt::print("warpseq-align-score {}\n", version());
-  fail(Exit::usage, "'{}' is not a command; the commands are index, map and pairs.", excerpt(name));
+  fail(Exit::usage, "'{}' is not a command; the commands are index, map, pairs and search.", excerpt(name));
 }
 
 }  // namespace warpseq::align_score

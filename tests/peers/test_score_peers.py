@@ -4,6 +4,7 @@ import ctypes
 import ctypes.util
 import functools
 import itertools
+import re
 from random import Random
 
 import pytest
@@ -81,3 +82,57 @@ def test_real_proteins_score_as_in_parasail_past_16_bits_too(check_pairs, corpus
     joined = "".join(proteins)[:8000]
     pairs = [*itertools.pairwise(proteins[:200]), (joined, mutated(Random(1), AMINO_ACIDS, joined, 0.02))]
     assert check_pairs(pairs, mode, "BLOSUM62", 11, 1) > 2**15
+
+
+@pytest.fixture(scope="module")
+def queries(corpus, tmp_path_factory):
+    """Every tenth of the 500, for speed."""
+    proteins = list(read_fasta(corpus / "hmm/uniprot500.faa").items())[::10]
+    return write_fasta(tmp_path_factory.mktemp("search") / "queries.faa", dict(proteins))
+
+
+@pytest.fixture(scope="module")
+def hits(warpseq, corpus, queries, device):
+    """The scores of the hits at E <= 0.001, by query and subject."""
+
+    @functools.cache
+    def search(*flags):
+        flags = [*flags, "--evalue", 1e-3, "--top", 20000, "--outfmt", "qseqid sseqid score", "--device", device]
+        rows = rows_of(warpseq("align-score", "search", queries, corpus / "hmm/uniprot20k.faa", *flags).stdout)
+        return {(query, subject): int(score) for query, subject, score in rows}
+
+    return search
+
+
+def test_search_scores_as_parasail(parasail, hits, corpus, queries):
+    proteins = read_fasta(corpus / "hmm/uniprot20k.faa") | read_fasta(queries)
+    score = parasail("sw_striped_32", "BLOSUM62", 11, 1)
+    found = hits("--no-mask")
+    assert len(found) > 1000
+    assert found == {pair: score(*(re.sub("[JOU]", "X", proteins[name]) for name in pair)) for pair in found}
+
+
+def test_the_filter_keeps_99_percent_of_the_hits(hits):
+    assert hits().items() <= hits("--exhaustive").items()
+    assert len(hits()) >= 0.99 * len(hits("--exhaustive"))
+
+
+def test_search_finds_as_many_of_the_exhaustive_hits_as_blastp(peer, hits, corpus, queries, tmp_path):
+    peer("makeblastdb", "-in", corpus / "hmm/uniprot20k.faa", "-dbtype", "prot", "-out", tmp_path / "db")
+    flags = ["-outfmt", "6 qseqid sseqid", "-evalue", 1e-3, "-max_target_seqs", 20000]
+    theirs = {tuple(row) for row in rows_of(peer("blastp", "-query", queries, "-db", tmp_path / "db", *flags).stdout)}
+    assert 1000 < len(theirs & hits("--exhaustive").keys()) <= len(hits())
+
+
+@pytest.mark.parametrize("matrix", ["BLOSUM62", "BLOSUM45", "PAM30"])
+def test_evalues_predict_the_hits_among_shuffled_proteins(warpseq, corpus, tmp_path, matrix):
+    random = Random(1)
+    proteins = list(read_fasta(corpus / "hmm/uniprot20k.faa").values())
+    shuffled = ["".join(random.sample(protein, len(protein))) for protein in random.sample(proteins, 1200)]
+    paths = [
+        write_fasta(tmp_path / f"{len(part)}.faa", dict(enumerate(part))) for part in (shuffled[:300], shuffled[300:])
+    ]
+    done = warpseq("align-score", "search", *paths, "--exhaustive", "--matrix", matrix, "--outfmt", "evalue")
+    evalues = [float(word) for word in done.stdout.split()]
+    for cutoff in (0.1, 1, 10):
+        assert 0.5 < sum(evalue <= cutoff for evalue in evalues) / (300 * cutoff) < 2

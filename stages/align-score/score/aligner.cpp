@@ -35,13 +35,6 @@ uint32_t sort_key(const Task& task, bool wide) {
   return ~(job << kJobShift | size_class(task.columns) << 17 | task.rows);
 }
 
-size_t scratch_bytes(Stream stream, const Sweep& job) {
-  if constexpr (kHasGpuBackEnd) {
-    if (stream.on_gpu()) return gpu_scratch_bytes(stream, job);
-  }
-  return cpu_scratch_bytes(job);
-}
-
 }  // namespace
 
 PairAligner::PairAligner(Worker& worker, const ScoreTable& table, Span<const uint8_t> queries,
@@ -66,7 +59,6 @@ std::vector<End> PairAligner::find_ends(Span<const Task> tasks, Bound start, Bou
   const Span<const Task> sorted_there = worker_.upload(sorted);
   const Span<End> sorted_ends = worker_.alloc<End>(order.size());
   for (size_t first = 0, last = 0; first < order.size(); first = last) {
-    const Worker::Scratch job_scratch(worker_);
     Sweep job{there_.scheme, there_.queries, there_.targets, start, end, direction};
     for (; last < order.size() && (order[last] ^ order[first]) >> (32 + kJobShift) == 0; ++last) {
       job.most_rows = std::max(job.most_rows, sorted[last].rows);
@@ -75,8 +67,7 @@ std::vector<End> PairAligner::find_ends(Span<const Task> tasks, Bound start, Bou
     job.tasks = sorted_there.subspan(first, last - first);
     job.wide = needs_wide_scores(here_.scheme, end, sorted[first]);
     job.ends = sorted_ends.subspan(first, last - first);
-    job.scratch = worker_.alloc<std::byte>(scratch_bytes(worker_.stream(), job));
-    worker_.run(job);
+    run_with_own_scratch(worker_, job);
   }
   std::vector<End> ends(tasks.size());
   const Span<const End> found = worker_.download(sorted_ends);

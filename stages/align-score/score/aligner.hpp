@@ -20,12 +20,31 @@ struct Paths {
   }
 };
 
+/// Runs a `Sweep` or a `Scan` with the scratch memory that it asks for.
+template <class Job>
+void run_with_own_scratch(Worker& worker, Job job) {
+  const Worker::Scratch scratch(worker);
+  size_t bytes = cpu_scratch_bytes(job);
+  if constexpr (kHasGpuBackEnd) {
+    if (worker.on_gpu()) bytes = gpu_scratch_bytes(worker.stream(), job);
+  }
+  job.scratch = worker.alloc<std::byte>(bytes);
+  worker.run(job);
+}
+
 /// Aligns stretches of two arrays of codes on one worker, within one batch. Everything given and returned is on the
 /// host, and results come in the order of their tasks.
 class PairAligner {
  public:
+  struct Inputs {
+    score::Scheme scheme;
+    const uint8_t *queries, *targets;
+  };
+
   PairAligner(Worker& worker, const ScoreTable& table, Span<const uint8_t> queries, Span<const uint8_t> targets);
 
+  /// In the worker's memory.
+  [[nodiscard]] const Inputs& there() const { return there_; }
   [[nodiscard]] std::vector<score::End> find_ends(Span<const score::Task> tasks, score::Bound start, score::Bound end,
                                                   int direction = 1) const;
   /// Sweeps forwards for the ends, and back from those for the starts.
@@ -33,11 +52,6 @@ class PairAligner {
   [[nodiscard]] Paths trace(Span<const Alignment> alignments) const;
 
  private:
-  struct Inputs {
-    score::Scheme scheme;
-    const uint8_t *queries, *targets;
-  };
-
   void trace_some(Span<const Alignment> alignments, Span<const uint32_t> chosen, int detour, bool on_gpu,
                   Paths& paths) const;
 

@@ -38,7 +38,7 @@ bool is_mostly_dna(std::string_view text) {
     ++residues;
     if (std::string_view("ACGTUNacgtun").find(letter) != std::string_view::npos) ++bases;
   }
-  return bases * 10 >= residues * 9;
+  return residues > 0 && bases * 10 >= residues * 9;
 }
 
 }  // namespace

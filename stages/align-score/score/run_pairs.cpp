@@ -93,7 +93,8 @@ PairsResult run(const PairsOptions& options) {
                   {estimate_text_bytes({options.queries, options.targets}) * kSecondsPerByte, 0,
                    std::clamp(threads, 2, kMostStreams)});
   FastaReader queries(options.queries), targets(options.targets);
-  const ScoreTable table = make_score_table(options.scores, queries.looks_like_dna() && targets.looks_like_dna());
+  const bool dna = queries.looks_like_dna() && targets.looks_like_dna();
+  const ScoreTable table = make_score_table(options.scores, dna ? Alphabet::dna : Alphabet::protein);
   Outputs outputs({options.queries, options.targets, options.scores.matrix});
   BatchWriter writer(outputs.open(options.output), {has_bgzf_extension(options.output)});
   const size_t batch_bytes = runtime.batch_bytes(kCpuBatchBytes, kGpuBatchBytes, 32);

@@ -31,6 +31,16 @@ void set_letters(ScoreTable& table, std::string_view letters) {
   }
 }
 
+/// The code `unknown` mismatches itself too.
+void set_identity(ScoreTable& table, int match, int mismatch, size_t unknown) {
+  for (size_t target = 0; target < table.letters.size(); ++target) {
+    for (size_t query = 0; query < table.letters.size(); ++query) {
+      table.matrix[target * kCodes + query] =
+          static_cast<int8_t>(target == query && query != unknown ? match : -mismatch);
+    }
+  }
+}
+
 void set_dna(ScoreTable& table, int match, int mismatch) {
   table.name = "DNA";
   table.gap = {6, 1};
@@ -39,12 +49,7 @@ void set_dna(ScoreTable& table, int match, int mismatch) {
   set_letters(table, "ACGTN");
   set_code(table, 'U', table.code('T'));
   for (const char letter : std::string_view("RYSWKMBDHV")) set_code(table, letter, score::kAmbiguousBase);
-  for (int target = 0; target <= score::kAmbiguousBase; ++target) {
-    for (int query = 0; query <= score::kAmbiguousBase; ++query) {
-      const bool equal = target == query && query != score::kAmbiguousBase;
-      table.matrix[target * kCodes + query] = static_cast<int8_t>(equal ? match : -mismatch);
-    }
-  }
+  set_identity(table, match, mismatch, score::kAmbiguousBase);
 }
 
 void set_named(ScoreTable& table, const NamedMatrix& named) {
@@ -142,15 +147,21 @@ std::string ScoreTable::describe() const {
                      match == 0 ? name : fmt::format("DNA's +{} and -{}", match, mismatch), gap.open, gap.extend);
 }
 
-ScoreTable make_score_table(const PairScores& options, bool dna) {
+ScoreTable make_score_table(const PairScores& options, Alphabet alphabet) {
   const bool by_match = options.match || options.mismatch;
   if (by_match && !options.matrix.empty()) fail(Exit::usage, "give --matrix, or --match and --mismatch, but not both.");
   ScoreTable table;
   table.code_of.fill(ScoreTable::kNoCode);
   table.matrix.fill(-1);
-  if (by_match || (dna && options.matrix.empty())) {
-    set_dna(table, within("--match", options.match.value_or(1), 1, score::kLargestSubstitution),
-            within("--mismatch", options.mismatch.value_or(4), 0, score::kLargestSubstitution));
+  const int match = within("--match", options.match.value_or(1), 1, score::kLargestSubstitution);
+  const int mismatch = within("--mismatch", options.mismatch.value_or(4), 0, score::kLargestSubstitution);
+  if (by_match && alphabet == Alphabet::only_protein) {
+    table.name = fmt::format("proteins' +{} and -{}", match, mismatch);
+    table.gap = {11, 1};
+    set_letters(table, NamedMatrix::kLetters);
+    set_identity(table, match, mismatch, table.code('X'));
+  } else if (by_match || (alphabet == Alphabet::dna && options.matrix.empty())) {
+    set_dna(table, match, mismatch);
   } else {
     set_matrix(table, options.matrix.empty() ? "BLOSUM62" : options.matrix);
   }

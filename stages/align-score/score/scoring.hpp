@@ -27,7 +27,10 @@ struct ScoreTable {
   [[nodiscard]] std::string describe() const;
 };
 
-/// `dna` decides between --match and --matrix where the options name neither. Throws `Error`.
-ScoreTable make_score_table(const PairScores& options, bool dna);
+/// What the sequences are if the options do not say. --match says DNA, unless there can be only proteins.
+enum class Alphabet { dna, protein, only_protein };
+
+/// Throws `Error`.
+ScoreTable make_score_table(const PairScores& options, Alphabet alphabet);
 
 }  // namespace warpseq::align_score

@@ -73,7 +73,7 @@ TEST_CASE("pairs of mixed lengths get the oracle's scores and ends, and paths th
                               {"BLOSUM45", {}, {}, 500, 400}};
   std::mt19937 random(1);
   for (const PairScores& scores : cases) {
-    const ScoreTable table = make_score_table(scores, true);
+    const ScoreTable table = make_score_table(scores, Alphabet::dna);
     const size_t letters = table.letters.size();
     Pairs pairs;
     for (int pair = 0; pair < 400; ++pair) {
@@ -94,7 +94,7 @@ TEST_CASE("scores on both sides of the 16-bit limit are exact") {
   const Codes query = oracle::random_codes(random, 4, 2100);
   pairs.add(query, oracle::mutated(random, 4, query, 20));
   for (const Mode mode : {Mode::local, Mode::global, Mode::semiglobal}) {
-    check_pairs(make_score_table({"", 100, 100, 0, 99}, true), pairs, mode);
+    check_pairs(make_score_table({"", 100, 100, 0, 99}, Alphabet::dna), pairs, mode);
   }
 }
 
@@ -105,7 +105,7 @@ TEST_CASE("sequences of the greatest length align with short ones") {
   Pairs pairs;
   pairs.add(longest, piece);
   pairs.add(piece, longest);
-  for (const Mode mode : {Mode::local, Mode::global}) check_pairs(make_score_table({}, true), pairs, mode);
+  for (const Mode mode : {Mode::local, Mode::global}) check_pairs(make_score_table({}, Alphabet::dna), pairs, mode);
 }
 
 TEST_CASE("a path whose choices do not fit in memory at once is traced block by block") {
@@ -114,7 +114,7 @@ TEST_CASE("a path whose choices do not fit in memory at once is traced block by 
   Pairs pairs;
   pairs.add(oracle::mutated(random, 20, {target.begin() + 1000, target.begin() + 2500}, 6), target);
   REQUIRE(score::PathBand(pairs.tasks[0], 0).block_rows < 7000 / 2);
-  check_pairs(make_score_table({}, false), pairs, Mode::global);
+  check_pairs(make_score_table({}, Alphabet::protein), pairs, Mode::global);
 }
 
 }  // namespace

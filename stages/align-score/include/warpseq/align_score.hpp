@@ -1,4 +1,4 @@
-// Indexes a reference and maps reads to it, and aligns pairs of sequences.
+// Indexes a reference and maps reads to it, aligns pairs of sequences, and searches proteins.
 #pragma once
 
 #include <cstdint>
@@ -132,6 +132,26 @@ struct PairsResult {
 
 /// Aligns each query with the target of the same number. Throws `Error`; on failure no output file exists.
 PairsResult run(const PairsOptions& options);
+
+struct SearchOptions {
+  std::string queries, database;  ///< proteins in FASTA
+  std::string output = "-";
+  std::string format = "6";  ///< BLAST's -outfmt
+  bool exhaustive = false;   ///< no ungapped filter
+  bool mask = true;          ///< the queries' stretches of low complexity
+  int top = 500;
+  double evalue = 10;
+  PairScores scores;
+  RuntimeOptions runtime;
+};
+
+struct SearchResult {
+  std::string device;
+  uint64_t queries = 0, targets = 0, residues = 0, hits = 0;
+};
+
+/// Finds each query's best local alignments in the database. Throws `Error`; on failure no output file exists.
+SearchResult run(const SearchOptions& options);
 
 /// Runs `warpseq-align-score` with these arguments, which lack the program's name.
 void run_command(const std::vector<std::string>& arguments);

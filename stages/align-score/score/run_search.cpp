@@ -1,0 +1,110 @@
+#include "libcore/cli/fail.hpp"
+#include "stages/align-score/score/hit_table.hpp"
+
+namespace warpseq::align_score {
+namespace {
+
+/// Large chunks have many targets of like length, which keeps the lanes full.
+constexpr size_t kCpuChunkBytes = size_t{12} << 20, kGpuChunkBytes = size_t{32} << 20;
+constexpr size_t kCpuBlockResidues = 3 << 10, kGpuBlockResidues = 32 << 10;
+constexpr size_t kMostQueryResidues = 1'000'000'000;
+
+void refuse_dna(const FastaReader& reader, const PairScores& scores) {
+  if (!reader.looks_like_dna() || !scores.matrix.empty()) return;
+  fail(Exit::bad_input, "{} looks like DNA, but search takes proteins; if these are proteins, give --matrix.",
+       reader.name());
+}
+
+Queries read_queries(FastaReader& reader, const ScoreTable& table, bool mask) {
+  Queries queries;
+  FastaText text;
+  CodedSequences sequences;
+  while (const size_t count = reader.fill(kCpuChunkBytes)) {
+    reader.take(count, text);
+    encode(text, table, sequences);
+    for (size_t record = 0; record < count; ++record) {
+      queries.names.emplace_back(text.name(record));
+      queries.given.add(sequences[record]);
+    }
+    if (queries.given.codes.size() > kMostQueryResidues) {
+      fail(Exit::bad_input, "{} has more than {} residues; split it.", reader.name(), with_commas(kMostQueryResidues));
+    }
+  }
+  if (queries.given.codes.empty()) fail(Exit::bad_input, "{} holds no residues.", reader.name());
+  CodedSequences& masked = queries.masked = queries.given;
+  for (size_t query = 0; mask && query < masked.size(); ++query) {
+    mask_low_complexity(Span<uint8_t>(masked.codes).subspan(masked.starts[query], masked.length(query)));
+  }
+  return queries;
+}
+
+/// Runs every block of queries against every chunk, and returns the number of records.
+uint64_t stream_database(Runtime& runtime, FastaReader& database, Searcher& searcher) {
+  const size_t chunk_bytes = runtime.batch_bytes(kCpuChunkBytes, kGpuChunkBytes, 16);
+  std::shared_ptr<DatabaseChunk> current;
+  size_t next_block = searcher.block_count();
+  uint64_t records = 0;
+  double before = 0;
+  Gate reading;
+  runtime.run_batches([&](Worker& worker) {
+    std::shared_ptr<DatabaseChunk> chunk;
+    size_t block = 0;
+    worker.in_order(reading, [&] {
+      if (next_block == searcher.block_count()) {
+        const size_t count = database.fill(chunk_bytes);
+        if (count == 0) return;
+        before = database.progress();
+        current = std::make_shared<DatabaseChunk>();
+        database.take(count, current->text);
+        records += count;
+        next_block = 0;
+      }
+      chunk = current;
+      block = next_block++;
+      const double share = static_cast<double>(block) / static_cast<double>(searcher.block_count());
+      runtime.log().progress(records, "proteins", before + share * (database.progress() - before));
+    });
+    if (chunk) searcher.search(worker, *chunk, block);
+    return chunk != nullptr;
+  });
+  return records;
+}
+
+}  // namespace
+
+SearchResult run(const SearchOptions& options) {
+  if (options.queries == "-" && options.database == "-") fail(Exit::usage, "only one file can be standard input.");
+  if (!(options.evalue > 0)) fail(Exit::usage, "--evalue must be above 0.");
+  if (options.top < 1) fail(Exit::usage, "--top must be at least 1.");
+  const HitTable hit_table(options.format);
+  const ScoreTable table = make_score_table(options.scores, Alphabet::only_protein);
+  if (table.gap.of(1) < 1 || table.gap.of(1) > score::kLargestScanGap) {
+    fail(Exit::usage, "in a search, --gap-open and --gap-extend must add up to between 1 and {}.",
+         score::kLargestScanGap);
+  }
+  const double cells = estimate_text_bytes({options.queries}) * estimate_text_bytes({options.database});
+  Runtime runtime("warpseq-align-score", options.runtime, {cells / (options.exhaustive ? 5e10 : 1.5e11)});
+  FastaReader query_reader(options.queries), database(options.database);
+  refuse_dna(query_reader, options.scores);
+  refuse_dna(database, options.scores);
+  Outputs outputs({options.queries, options.database, options.scores.matrix});
+  BatchWriter writer(outputs.open(options.output), {has_bgzf_extension(options.output)});
+  const Queries queries = read_queries(query_reader, table, options.mask);
+  const Statistics statistics = find_statistics(runtime, table);
+
+  Searcher searcher(options, table, statistics, queries, runtime.on_gpu() ? kGpuBlockResidues : kCpuBlockResidues);
+  runtime.log().info(
+      fmt::format("scoring with {}; lambda is {:.3f} and K {:.3f}", table.describe(), statistics.lambda, statistics.k));
+  SearchResult result{runtime.device_name(), queries.names.size()};
+  result.targets = stream_database(runtime, database, searcher);
+  result.residues = searcher.residues();
+  if (result.residues == 0) fail(Exit::bad_input, "{} holds no residues.", database.name());
+  result.hits = hit_table.write(runtime, {table, statistics, queries, result.residues}, searcher.finish(), writer);
+  outputs.commit();
+  runtime.log().info(fmt::format("searched {} residues with {} in {:.1f} s; hits: {}", with_commas(result.residues),
+                                 with_commas(queries.given.codes.size()), runtime.log().seconds(),
+                                 with_commas(result.hits)));
+  return result;
+}
+
+}  // namespace warpseq::align_score
