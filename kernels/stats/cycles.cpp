@@ -4,6 +4,8 @@
 
 #include <vector>
 
+#include "kernels/stats/qualities.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/stats/cycles.cpp"
 #include <hwy/foreach_target.h>
@@ -161,18 +163,6 @@ namespace {
 
 HWY_EXPORT(count_exact_cycles);
 HWY_EXPORT(count_wide_bin);
-
-void count_exact_qualities(const CountCycles& job) {
-  for (size_t read = 0; read < job.reads.size(); ++read) {
-    const CycleRow row = job.row(read);
-    const int end = std::min(row.end, kExactCycles);
-    uint64_t* counts = job.quality_counts.data();
-#pragma GCC unroll 8
-    for (ptrdiff_t cycle = row.begin; cycle < end; ++cycle) {
-      ++counts[cycle * kQualityLevels + row.qualities[cycle] - kPhredOffset];
-    }
-  }
-}
 
 void count_wide_bins(const CountCycles& job, const CycleRow& row) {
   int begin = std::max(row.begin, kExactCycles);

@@ -104,16 +104,24 @@ WARPSEQ_INLINE void count_motifs(const SurveyReads& job, const uint8_t* bases, i
   }
 }
 
-template <class Team, class Counter>
-WARPSEQ_INLINE void visit_read(const SurveyReads& job, size_t read, Tally<Team, Counter> tally) {
-  const uint8_t* bases = job.reads.bases(read).data();
+/// What the passes over one read found.
+struct ReadSums {
+  bool filtered = false;
+  int length = 0;  ///< 0 if it is filtered
+  int gc = 0;
+  int64_t qualities = 0;
+};
+
+WARPSEQ_INLINE ReadSums start_sums(const SurveyReads& job, size_t read) {
   const bool filtered = job.skip_filtered && is_flagged_as_filtered(job.reads.header(read));
-  const int length = filtered ? 0 : static_cast<int>(job.reads.records[read].length);
-  const int gc = count_flagged<Team>(
-      0, gc_length(length), [=](int at) { return bytes_equal_to(load_word(bases + at) | every_byte('C' ^ 'G'), 'G'); });
-  const int64_t quality_sum = sum_qualities<Team>(job.reads.qualities(read).data(), 0, length);
+  return {filtered, filtered ? 0 : static_cast<int>(job.reads.records[read].length)};
+}
+
+template <class Team, class Counter>
+WARPSEQ_INLINE void record_read(const SurveyReads& job, size_t read, const ReadSums& sums, Tally<Team, Counter> tally) {
+  const uint8_t* bases = job.reads.bases(read).data();
+  const auto [filtered, length, gc, quality_sum] = sums;
   const int mean_quality = length == 0 ? 0 : static_cast<int>(quality_sum / length);
-  count_motifs<Team>(job, bases, length);
   if (filtered) tally.add(SurveyReads::kFiltered);
   if (length > 0) tally.add(SurveyReads::kByMeanQuality + mean_quality);
   if (!Team::leads()) return;
@@ -128,6 +136,18 @@ WARPSEQ_INLINE void visit_read(const SurveyReads& job, size_t read, Tally<Team, 
   uint8_t* copy = &job.key_bases[read * job.whole_key_length];
   std::memcpy(copy, bases, key_length);
   if (key_length < job.whole_key_length) copy[key_length] = 0;
+}
+
+template <class Team, class Counter>
+WARPSEQ_INLINE void visit_read(const SurveyReads& job, size_t read, Tally<Team, Counter> tally) {
+  const uint8_t* bases = job.reads.bases(read).data();
+  ReadSums sums = start_sums(job, read);
+  sums.gc = count_flagged<Team>(0, gc_length(sums.length), [=](int at) {
+    return bytes_equal_to(load_word(bases + at) | every_byte('C' ^ 'G'), 'G');
+  });
+  sums.qualities = sum_qualities<Team>(job.reads.qualities(read).data(), 0, sums.length);
+  count_motifs<Team>(job, bases, sums.length);
+  record_read(job, read, sums, tally);
 }
 
 /// Every `step`-th read of a file, within one batch.

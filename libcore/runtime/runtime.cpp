@@ -34,7 +34,8 @@ Runtime::Runtime(const std::string& program, RuntimeOptions options, Workload wo
   if (options_.device == Device::gpu || (options_.device == Device::automatic && repays_start)) {
     starting_ = std::async(std::launch::async, start_cards, std::max(options_.gpus, 1), workload.resident_bytes);
   }
-  for (int index = 0; index < options_.threads; ++index) {
+  const int spares = workload.spare_cpu_workers ? options_.threads / 2 : 0;
+  for (int index = 0; index < options_.threads + spares; ++index) {
     host_workers_.push_back(std::make_unique<Worker>(index, Worker::kNoCard, sequencer_));
   }
 }
@@ -100,8 +101,9 @@ size_t Runtime::batch_bytes(size_t on_cpu, size_t on_gpu, double expansion) {
 }
 
 void Runtime::run(Workers& workers, size_t most_workers, const std::function<bool(Worker&)>& batch) {
+  const size_t most_busy = workers.front()->on_gpu() ? workers.size() : options_.threads;
   const auto work = [&](Worker& worker) {
-    while (const std::optional<uint64_t> ticket = sequencer_.begin()) {
+    while (const std::optional<uint64_t> ticket = sequencer_.begin(most_busy)) {
       try {
         worker.begin_batch(*ticket);
         const bool more = batch(worker);

@@ -20,6 +20,8 @@ struct Workload {
   /// What must stay on each GPU throughout, such as an index.
   size_t resident_bytes = 0;
   int streams_per_gpu = 4;
+  /// For short batches with many gates: more CPU workers than threads, so that one begins a batch while another waits.
+  bool spare_cpu_workers = false;
 };
 
 /// The device choice, its workers, and the scheduler that every stage runs its batches on.

@@ -11,8 +11,9 @@ struct Cancelled : std::exception {};
 
 }  // namespace
 
-std::optional<uint64_t> Sequencer::begin() {
-  const std::scoped_lock lock(mutex_);
+std::optional<uint64_t> Sequencer::begin(size_t most_busy) {
+  std::unique_lock lock(mutex_);
+  may_begin_.wait(lock, [&] { return ended_ || running_.size() - waiting_ < most_busy; });
   if (ended_) return std::nullopt;
   running_.emplace_back().ticket = next_ticket_;
   return next_ticket_++;
@@ -22,6 +23,8 @@ void Sequencer::end(uint64_t ticket, bool more) {
   const std::scoped_lock lock(mutex_);
   running_.remove_if([&](const Batch& batch) { return batch.ticket == ticket; });
   ended_ = ended_ || !more;
+  // Otherwise the worker that has just finished takes the next batch itself.
+  if (ended_) may_begin_.notify_all();
   wake_waiters();
 }
 
@@ -46,9 +49,15 @@ void Sequencer::enter(const Gate& gate, uint64_t ticket) {
   std::unique_lock lock(mutex_);
   const auto batch = std::ranges::find(running_, ticket, &Batch::ticket);
   if (batch == running_.end()) return;  // Outside a run, one thread visits the workers in turn.
-  batch->awaited = &gate;
-  batch->wake.wait(lock, [&] { return ticket > failed_ticket_ || may_enter(gate, ticket); });
-  batch->awaited = nullptr;
+  const auto may_go_on = [&] { return ticket > failed_ticket_ || may_enter(gate, ticket); };
+  if (!may_go_on()) {
+    batch->awaited = &gate;
+    ++waiting_;
+    may_begin_.notify_one();
+    batch->wake.wait(lock, may_go_on);
+    --waiting_;
+    batch->awaited = nullptr;
+  }
   if (ticket > failed_ticket_) throw Cancelled();
 }
 

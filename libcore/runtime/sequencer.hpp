@@ -19,8 +19,9 @@ class Gate {
 /// Numbers the batches of a run, orders them at gates, and keeps the failure of the earliest one.
 class Sequencer {
  public:
-  /// The next batch's ticket, or none once the run has ended or failed.
-  std::optional<uint64_t> begin();
+  /// The next batch's ticket, or none once the run has ended or failed. Waits while `most_busy` batches are at work;
+  /// one that waits at a gate is not.
+  std::optional<uint64_t> begin(size_t most_busy);
   /// Ends a batch; unless there is `more`, no further batch begins.
   void end(uint64_t ticket, bool more);
   /// Ends a batch and cancels the later ones. Earlier ones go on, so the failure reported never depends on timing.
@@ -46,6 +47,8 @@ class Sequencer {
 
   std::mutex mutex_;
   std::list<Batch> running_;  ///< in ticket order
+  size_t waiting_ = 0;
+  std::condition_variable may_begin_;
   uint64_t next_ticket_ = 0;
   uint64_t failed_ticket_ = kNever;
   std::exception_ptr failure_;

@@ -103,7 +103,9 @@ Result run(const Options& options) {
     if (file != "-" && !fs::is_other(file, unreadable)) const InputFile readable(file);
   }
   Runtime runtime("warpseq-qc", options.runtime,
-                  {.cpu_seconds = estimate_text_bytes(files) * kCpuSecondsPerByte, .streams_per_gpu = kStreams});
+                  {.cpu_seconds = estimate_text_bytes(files) * kCpuSecondsPerByte,
+                   .streams_per_gpu = kStreams,
+                   .spare_cpu_workers = true});
   files.insert(files.end(), {options.adapters, options.contaminants, options.limits});
   Outputs outputs(files);
   Result result;

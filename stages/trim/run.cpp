@@ -61,7 +61,8 @@ Result run(const Options& options) {
   const ReadInputs inputs = find_inputs(options);
   std::vector<std::string> files = inputs.first;
   files.insert(files.end(), inputs.second.begin(), inputs.second.end());
-  Runtime runtime("warpseq-trim", options.runtime, {.cpu_seconds = estimate_text_bytes(files) * kCpuSecondsPerByte});
+  Runtime runtime("warpseq-trim", options.runtime,
+                  {.cpu_seconds = estimate_text_bytes(files) * kCpuSecondsPerByte, .spare_cpu_workers = true});
   ReadReader reader(inputs);
   check_options(options, reader.paired());
   const ReadBatch& sample = reader.sample(runtime, kSampleSize, kSampleBases);

@@ -108,7 +108,7 @@ Chunk AlignmentSource::load(Worker& worker, const Claim& claim) {
   std::string text;
   text.reserve(bytes.size() + bytes.size() / 2);
   for (const Stored& record : records) append_fastq(record, bytes, text);
-  const Span<uint8_t> loaded = worker.alloc<uint8_t>(text.size());
+  const Span<uint8_t> loaded = alloc_text(worker, text.size());
   worker.copy(loaded, {reinterpret_cast<const uint8_t*>(text.data()), text.size()});
   worker.synchronize();
   return {loaded, last};

@@ -124,7 +124,7 @@ std::optional<Guess> guess_bgzf(Worker& worker, const InputFile& file, const Cla
   }
   if (members.empty()) return std::nullopt;
 
-  guess.text = worker.alloc<uint8_t>(guess.text_bytes);
+  guess.text = alloc_text(worker, guess.text_bytes);
   const Span<uint32_t> intact = worker.alloc<uint32_t>(1);
   worker.fill_bytes(intact, 1);
   worker.run(InflateMembers{input, upload_copy(worker, members), guess.text, intact.data()});

@@ -67,7 +67,7 @@ Chunk GzipSource::load(Worker& worker, const Claim& asked) {
   const bool is_bgzf = file_.compression() == InputFile::Compression::bgzf;
   const size_t most_guessed = most_text(claim) + (size_t{1} << 20);
   // Symbols take several times the memory of their text. If the text fits here, they go as soon as it is made.
-  const Span<uint8_t> room = worker.alloc<uint8_t>(is_bgzf ? 0 : claim.text_bytes + claim.text_bytes / 4);
+  const Span<uint8_t> room = alloc_text(worker, is_bgzf ? 0 : claim.text_bytes + claim.text_bytes / 4);
   Worker::Scratch scratch(worker);
   std::optional<Guess> guess;
   if (is_bgzf && claim.file_bytes > 0) guess = guess_bgzf(worker, file_, claim, most_guessed);
@@ -83,7 +83,7 @@ Chunk GzipSource::load(Worker& worker, const Claim& asked) {
     text = room.first(size);
   } else {
     scratch.keep();
-    if (text.size() != size) text = worker.alloc<uint8_t>(size);
+    if (text.size() != size) text = alloc_text(worker, size);
   }
   worker.copy(text, linked.gap);
   worker.copy(text.subspan(linked.gap.size()), found.text);

@@ -87,8 +87,12 @@ RecordText RecordStream::assemble(Worker& worker, const Piece& piece) {
   const RecordText& head = piece.head;
   const RecordText body{piece.chunk.text.subspan(piece.body_start, piece.body_end - piece.body_start),
                         piece.line_ends.subspan(piece.body_first_line, piece.body_records * kLinesPerRecord)};
-  const RecordText whole{worker.alloc<uint8_t>(head.text.size() + body.text.size()),
-                         worker.alloc<uint32_t>(head.line_ends.size() + body.line_ends.size())};
+  // A copy of the body would push it out of a core's cache. A GPU hardly notices one, and gets an aligned text by it.
+  const size_t size = head.text.size() + body.text.size();
+  const bool in_place = !worker.on_gpu() && head.text.size() <= kFrontRoom;
+  const RecordText whole{
+      in_place ? Span<uint8_t>(body.text.data() - head.text.size(), size) : worker.alloc<uint8_t>(size),
+      worker.alloc<uint32_t>(head.line_ends.size() + body.line_ends.size())};
   worker.copy(whole.text, head.text);
   worker.copy(whole.text.subspan(head.text.size()), body.text);
   worker.copy(whole.line_ends, head.line_ends);

@@ -36,10 +36,12 @@ class SerialSource final : public TextSource {
   explicit SerialSource(const InputFile& file) : inflater_(file) {}
 
   Chunk load(Worker& worker, const Claim& claim) override {
-    const Span<uint8_t> room = worker.staging<uint8_t>(claim.text_bytes);
+    const Span<uint8_t> text = alloc_text(worker, claim.text_bytes);
+    const Span<uint8_t> room = worker.on_gpu() ? worker.staging<uint8_t>(text.size()) : text;
     size_t bytes = 0;
     worker.in_order(gate_, [&] { bytes = inflater_.read(room); });
-    return {worker.upload(room.first(bytes)), bytes < room.size()};
+    worker.copy(text, room.first(bytes));
+    return {text.first(bytes), bytes < room.size()};
   }
   [[nodiscard]] uint64_t position() const override { return inflater_.position(); }
 
@@ -51,7 +53,7 @@ class SerialSource final : public TextSource {
 }  // namespace
 
 Span<uint8_t> load_range(Worker& worker, const InputFile& file, uint64_t offset, size_t bytes) {
-  const Span<uint8_t> loaded = worker.alloc<uint8_t>(bytes);
+  const Span<uint8_t> loaded = alloc_text(worker, bytes);
   if (!worker.on_gpu()) {
     file.read_at(offset, loaded);
     return loaded;

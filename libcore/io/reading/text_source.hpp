@@ -17,7 +17,7 @@ struct Claim {
 
 /// The next piece of a file's text, cut anywhere.
 struct Chunk {
-  Span<uint8_t> text;  ///< in the worker's memory, aligned to 16 bytes
+  Span<uint8_t> text;  ///< from `alloc_text`
   bool last = false;   ///< no text follows
 };
 
@@ -37,7 +37,15 @@ class TextSource {
   [[nodiscard]] virtual uint64_t position() const = 0;
 };
 
-/// An available range of a file, in the worker's memory.
+/// Spare bytes before every chunk's text, where the records left over from the chunk before it can go.
+inline constexpr size_t kFrontRoom = size_t{128} << 10;
+
+/// Room for a chunk's text in the worker's memory, aligned to 256 bytes.
+inline Span<uint8_t> alloc_text(Worker& worker, size_t bytes) {
+  return worker.alloc<uint8_t>(kFrontRoom + bytes).subspan(kFrontRoom);
+}
+
+/// An available range of a file, in memory from `alloc_text`.
 Span<uint8_t> load_range(Worker& worker, const InputFile& file, uint64_t offset, size_t bytes);
 
 /// The quickest source for a file of text on this runtime. `files` is how many are read side by side.

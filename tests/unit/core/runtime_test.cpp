@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <atomic>
 #include <numeric>
 #include <thread>
 
@@ -38,6 +39,27 @@ TEST_CASE("the earliest batch's failure is the one reported, and no later batch 
   CHECK(passed == 20);
   runtime.for_each(5, item);
   CHECK(passed == 25);
+}
+
+TEST_CASE("a spare worker begins a batch only while another waits at a gate") {
+  Runtime runtime("test", quiet_options(Device::cpu, 4), {.spare_cpu_workers = true});
+  std::atomic<int> begun = 0, at_work = 0, most_at_work = 0;
+  runtime.run_batches([&](Worker&) {
+    most_at_work = std::max<int>(most_at_work, ++at_work);
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    --at_work;
+    return ++begun < 50;
+  });
+  CHECK(most_at_work <= 4);
+
+  Gate gate;
+  begun = 0;
+  runtime.for_each(6, [&](Worker& worker, size_t item) {
+    ++begun;
+    while (item == 0 && begun < 6) std::this_thread::yield();
+    worker.in_order(gate, [] {});
+  });
+  CHECK(begun == 6);
 }
 
 TEST_CASE("an arena's pieces are aligned and apart, and are reused after a rewind") {
