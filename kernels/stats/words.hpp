@@ -73,6 +73,19 @@ WARPSEQ_INLINE constexpr uint8_t upper_case(uint8_t base) { return base >= 'a' ?
 WARPSEQ_INLINE constexpr unsigned base_code(uint8_t base) { return base >> 1 & 3; }
 inline constexpr char kCodedBases[] = "ACTG";
 
+/// The codes of eight bases, the first one lowest.
+WARPSEQ_INLINE uint32_t pack_bases(uint64_t word) {
+  const auto pack_four = [](uint32_t four) { return (four >> 1 & 0x03030303U) * 0x01041040U >> 24; };
+  return pack_four(static_cast<uint32_t>(word)) | pack_four(static_cast<uint32_t>(word >> 32)) << 8;
+}
+
+WARPSEQ_INLINE uint64_t pack_32_bases(const uint8_t* bases) {
+  const auto pack_16 = [](const uint8_t* at) {
+    return pack_bases(load_word(at)) | pack_bases(load_word(at + 8)) << 16;
+  };
+  return pack_16(bases) | uint64_t{pack_16(bases + 16)} << 32;
+}
+
 /// Whether a letter is A, C, G or T, in either case.
 WARPSEQ_INLINE constexpr bool is_called(uint8_t base) {
   return (1U << ('A' & 31) | 1U << ('C' & 31) | 1U << ('G' & 31) | 1U << ('T' & 31)) >> (base & 31) & 1;

@@ -29,7 +29,6 @@ struct Adapter {
   Side side = Side::back;
   Freedom freedom;
   bool plain = true;            ///< each base matches itself alone
-  bool seeded = false;          ///< every whole match holds one of its seeds in the run's `SeedTable`
   bool unless_overlap = false;  ///< only for pairs that their overlap did not cut
   bool linked = false;          ///< the next adapter is its 3' part
   bool required = true;         ///< of a linked adapter's part
@@ -56,26 +55,35 @@ struct Adapter {
   }
 };
 
-/// Which adapters have a seed that is each k-mer. An adapter that allows e errors has e + 1 seeds side by side, so one
-/// of them survives in any match.
+/// For each key, the places in adapters that it may stand for. Bases are packed as by `pack_bases`.
 struct SeedIndex {
   struct Seed {
-    uint16_t adapter, offset;
+    /// The adapter's `compared` bases from `offset`, which differ from the read's in at most `max_mismatches`.
+    uint64_t bases = 0;
+    uint16_t adapter = 0;
+    uint8_t offset = 0, compared = 1, max_mismatches = 1;
   };
 
-  int k = 0;                    ///< 0 for no index
-  Span<const uint32_t> starts;  ///< for each k-mer, and one more
+  Span<const uint32_t> known;   ///< a bit for each key that has seeds
+  Span<const uint32_t> starts;  ///< for each key, and one more
   Span<const Seed> seeds;
 };
 
-/// Spares a read the search for most of the run's adapters.
+/// See seeds.hpp.
 struct SeedTable {
   static constexpr int kMaxAdapters = 2048;
 
-  SeedIndex whole;  ///< for matches of a whole adapter
-  SeedIndex edge;   ///< shorter seeds, for matches that an end of the read cuts short
-  int edge_reach = 0;
-  Span<const uint64_t> without_edge_seeds;  ///< a bit for each adapter that must be searched for in any case
+  int k = 0;              ///< 0 for no table
+  int shortest_read = 0;  ///< in a shorter one, a match may hold no seed
+  SeedIndex whole;        ///< k-mers that are looked up along the whole read
+  SeedIndex edge;         ///< those for matches that an end of the read cuts short, and after them each `end_key`
+  int front_reach = 0, back_reach = 0;  ///< how far from the read's ends those k-mers may lie
+  Span<const uint64_t> unseeded;        ///< a bit for each adapter that must be searched for in any case
+
+  /// The key of a read's first or last bases, if they are fewer than k.
+  WARPSEQ_INLINE static constexpr uint32_t end_key(int k, bool at_end, int length, uint32_t bases) {
+    return ((at_end ? 3U : 2U) << (2 * k - 1)) + (1U << 2 * length) + bases;
+  }
 };
 
 struct Match {

@@ -41,14 +41,21 @@ class Aligner {
         limit_(adapter.allowed(0, adapter.length)),
         reach_(rows_ + limit_) {}
 
-  /// With `inside` false, the adapter is known to have no whole match.
+  /// False if no match can hold a base that lies where it would with the adapter starting at `start`.
+  [[nodiscard]] WARPSEQ_INLINE bool may_start_near(int start) const {
+    const int from = std::max(1, start + rows_ - limit_), to = start + reach_;
+    if ((!adapter_.freedom.read_before && start > limit_) || (!adapter_.freedom.read_after && to < length_))
+      return false;
+    if (from <= std::min(to, length_) && next_candidate(from, std::min(to, length_) + 1) != kNowhere) return true;
+    return to >= length_ && may_match_at_end();
+  }
+
   template <class Team>
-  WARPSEQ_INLINE Match run(bool inside) {
+  WARPSEQ_INLINE Match run() {
     const Freedom freedom = adapter_.freedom;
     const int last = freedom.read_before ? length_ : std::min(length_, reach_);
-    const int searched = inside ? last : freedom.adapter_before ? std::min(last, reach_) : 0;
     for (int column = 1; freedom.read_after; ++column) {
-      column = Team::first(column, searched + 1, [&](int from, int to) { return next_candidate(from, to); });
+      column = Team::first(column, last + 1, [&](int from, int to) { return next_candidate(from, to); });
       if (column == kNowhere) break;
       for (; column <= last; ++column) {
         move_to(column);

@@ -140,8 +140,8 @@ class Decision {
       if (found) tally_.add(Counters::kOverlapCuts + mate);
     }
     if (rules.first_adapter < rules.adapter_end) {
-      Matcher<Team> matcher(job_.adapters.data(), rules, job_.adapter_counts.data());
-      found |= matcher.cut(read, job_.seed_table, rules_.adapter_rounds, cut_by_overlap);
+      Matcher<Team> matcher(job_.adapters.data(), rules, job_.seed_table, job_.adapter_counts.data());
+      found |= matcher.cut(read, rules_.adapter_rounds, cut_by_overlap);
     }
     if (!found) return;
     mates_[mate].read = read;

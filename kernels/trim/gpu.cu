@@ -5,19 +5,13 @@
 namespace warpseq::trim {
 namespace {
 
-/// The codes of eight bases, the first one lowest.
-__device__ uint32_t pack(uint64_t word) {
-  const auto pack_four = [](uint32_t four) { return (four >> 1 & 0x03030303U) * 0x01041040U >> 24; };
-  return pack_four(static_cast<uint32_t>(word)) | pack_four(static_cast<uint32_t>(word >> 32)) << 8;
-}
-
 /// Letters other than the four bases share their codes, so the letters themselves have the last word.
 __device__ __attribute__((noinline)) int scan_packed(const uint8_t* text, int from, int to, Probe probe) {
-  const uint32_t wanted = pack(probe.words[0]) | pack(probe.words[1]) << 16;
+  const uint32_t wanted = pack_bases(probe.words[0]) | pack_bases(probe.words[1]) << 16;
   const auto compared = static_cast<uint32_t>(0x55555555ULL >> (32 - 2 * probe.length));
-  uint64_t window = pack(load_word(text + from)) | pack(load_word(text + from + 8)) << 16;
+  uint64_t window = pack_bases(load_word(text + from)) | pack_bases(load_word(text + from + 8)) << 16;
   for (; from < to; from += 8, window >>= 16) {
-    window |= uint64_t{pack(load_word(text + from + 16))} << 32;
+    window |= uint64_t{pack_bases(load_word(text + from + 16))} << 32;
     unsigned candidates = 0;
 #pragma unroll
     for (int step = 0; step < 8; ++step) {

@@ -1,7 +1,6 @@
 #include "stages/trim/adapter_set.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "libcore/cli/fail.hpp"
 #include "libcore/cli/option.hpp"
@@ -81,26 +80,6 @@ void take_parameters(std::string& notation, AdapterOptions& options, std::option
            excerpt(key));
     }
   }
-}
-
-/// Indexes as many of each adapter's first k-mers, side by side, as `counts` says.
-AdapterSet::Seeds index_seeds(const std::vector<Adapter>& adapters, const std::vector<int>& counts, int k) {
-  std::vector<std::pair<unsigned, SeedIndex::Seed>> entries;
-  for (size_t index = 0; index < adapters.size(); ++index) {
-    for (int offset = 0; offset < counts[index] * k; offset += k) {
-      unsigned kmer = 0;
-      for (int at = offset; at < offset + k; ++at) kmer = kmer << 2 | base_code(adapters[index].bases[at]);
-      entries.push_back({kmer, {static_cast<uint16_t>(index), static_cast<uint16_t>(offset)}});
-    }
-  }
-  std::ranges::stable_sort(entries, {}, [](const auto& entry) { return entry.first; });
-  AdapterSet::Seeds index{k, std::vector<uint32_t>((size_t{1} << 2 * k) + 1), {}};
-  for (const auto& [kmer, seed] : entries) {
-    ++index.starts[kmer + 1];
-    index.seeds.push_back(seed);
-  }
-  std::partial_sum(index.starts.begin(), index.starts.end(), index.starts.begin());
-  return index;
 }
 
 bool remove_prefix(std::string& text, std::string_view prefix) {
@@ -286,43 +265,6 @@ void AdapterSet::add_cutadapt(const std::string& notation, Side side, const Adap
   add_part(name, rest.substr(0, dots), Side::front, side == Side::front, options);
   adapters.back().linked = true;
   add_part(name, rest.substr(dots + 3), Side::back, side == Side::front, options);
-}
-
-void AdapterSet::finish() {
-  constexpr int kShortestSeed = 5, kLongestSeed = 8, kEdgeSeed = 4;
-  constexpr int kProbesToRepay = 16;
-  const auto is_best = [](const Adapter& adapter) { return adapter.choice == Adapter::Choice::best; };
-  const auto seeds_needed = [](const Adapter& adapter) { return adapter.allowed(0, adapter.length) + 1; };
-  const auto longest_seed = [&](const Adapter& adapter) {
-    const bool searched_whole =
-        is_best(adapter) ? adapter.freedom.read_before && adapter.freedom.read_after : adapter.max_indels == 0;
-    return adapter.plain && searched_whole ? adapter.length / seeds_needed(adapter) : 0;
-  };
-  int saving = 0, k = kLongestSeed;
-  for (const Adapter& adapter : adapters) {
-    if (longest_seed(adapter) < kShortestSeed) continue;
-    saving += is_best(adapter) ? kProbesToRepay : 1;
-    k = std::min(k, longest_seed(adapter));
-  }
-  if (saving < kProbesToRepay) return;
-
-  std::vector<int> whole_counts, edge_counts;
-  without_edge_seeds.resize(divide_up<size_t>(adapters.size(), 64));
-  for (Adapter& adapter : adapters) {
-    adapter.seeded = longest_seed(adapter) >= kShortestSeed;
-    // One seed more than is needed makes up for the bases that may be missing at the read's start.
-    const int edge_count = seeds_needed(adapter) + 1;
-    bool by_edge = adapter.seeded && !is_best(adapter) && edge_count * kEdgeSeed <= adapter.length;
-    for (int length = adapter.min_overlap; by_edge && length < adapter.length; ++length) {
-      by_edge = length / kEdgeSeed > adapter.max_errors[length];
-    }
-    if (!by_edge) without_edge_seeds[edge_counts.size() / 64] |= uint64_t{1} << edge_counts.size() % 64;
-    if (by_edge) edge_reach = std::max(edge_reach, adapter.length);
-    whole_counts.push_back(adapter.seeded ? seeds_needed(adapter) : 0);
-    edge_counts.push_back(by_edge ? edge_count : 0);
-  }
-  whole_seeds = index_seeds(adapters, whole_counts, k);
-  if (edge_reach > 0) edge_seeds = index_seeds(adapters, edge_counts, kEdgeSeed);
 }
 
 }  // namespace warpseq::trim

@@ -16,26 +16,14 @@ class AdapterSet {
     std::string name, sequence;
   };
 
-  /// The arrays of a `SeedIndex`.
-  struct Seeds {
-    int k = 0;
-    std::vector<uint32_t> starts;
-    std::vector<SeedIndex::Seed> seeds;
-  };
-
   /// As fastp matches one: at its first place, with a mismatch for each 8 bases.
   void add_fastp(const Label& label, int min_overlap, bool unless_overlap);
   void add_named(const NamedAdapter& named, const AdapterOptions& options);
   void add_cutadapt(const std::string& notation, Side side, const AdapterOptions& options);
-  /// Builds the seed table, if it repays its use.
-  void finish();
 
   std::vector<Adapter> adapters;
   std::vector<Label> labels;
   std::vector<std::string> files;  ///< that the notation named
-  Seeds whole_seeds, edge_seeds;
-  int edge_reach = 0;
-  std::vector<uint64_t> without_edge_seeds;
 
  private:
   Adapter& add(const Label& label, bool adapter_wildcards, bool read_wildcards);

@@ -189,7 +189,7 @@ void set_adapters(const Options& options, const ReadBatch& sample, Plan& plan) {
     plan.rules.mates[mate].adapter_end = static_cast<int>(set.adapters.size());
     if (overhangs.sequences[mate].empty() && as_fastp) overhangs.sequences[mate] = sequence;
   }
-  plan.adapters.finish();
+  plan.seeds = make_seed_table(plan.adapters.adapters);
   const bool any_best = std::ranges::count(plan.adapters.adapters, Adapter::Choice::best, &Adapter::choice) > 0;
   plan.rules.adapter_rounds = any_best ? adapters.times : 0;
   plan.cuts_adapters = plan.rules.fragment.cut || !plan.adapters.adapters.empty();

@@ -3,6 +3,7 @@
 
 #include "stages/trim/adapter_set.hpp"
 #include "stages/trim/sample.hpp"
+#include "stages/trim/seed_table.hpp"
 
 namespace warpseq::trim {
 
@@ -10,6 +11,7 @@ struct Plan {
   Rules rules;
   format::Style style;
   AdapterSet adapters;
+  SeedArrays seeds;
   std::vector<Barcode> unwanted_barcodes;
   DetectedAdapters library;  ///< the adapters that the reads run into, as given or detected
   bool cuts_adapters = false;

@@ -34,9 +34,9 @@ Trimmer::Trimmer(Runtime& runtime, const Options& options, const Plan& plan, Lan
       reported_(!options.report.json.empty() || !options.report.html.empty()),
       rules_({&plan.rules, 1}),
       adapters_(plan.adapters.adapters),
-      whole_seeds_(plan.adapters.whole_seeds),
-      edge_seeds_(plan.adapters.edge_seeds),
-      without_edge_seeds_(plan.adapters.without_edge_seeds),
+      whole_seeds_(plan.seeds.whole),
+      edge_seeds_(plan.seeds.edge),
+      unseeded_(plan.seeds.unseeded),
       barcodes_(plan.unwanted_barcodes),
       counters_(runtime),
       adapter_counts_(runtime),
@@ -130,8 +130,10 @@ TrimReads Trimmer::decide(Worker& worker, const ReadBatch& batch, Span<const uin
   job.batch = batch;
   job.rules = rules_.on(worker).data();
   job.adapters = adapters_.on(worker);
-  job.seed_table = {whole_seeds_.on(worker), edge_seeds_.on(worker), plan_.adapters.edge_reach,
-                    without_edge_seeds_.on(worker)};
+  job.seed_table = plan_.seeds.table;
+  job.seed_table.whole = whole_seeds_.on(worker);
+  job.seed_table.edge = edge_seeds_.on(worker);
+  job.seed_table.unseeded = unseeded_.on(worker);
   job.unwanted_barcodes = barcodes_.on(worker);
   job.duplicates = duplicates;
   job.counters = counters_.on(worker, Counters::kCount);

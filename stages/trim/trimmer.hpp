@@ -27,11 +27,10 @@ class Trimmer {
   };
 
   struct ResidentSeeds {
-    explicit ResidentSeeds(const AdapterSet::Seeds& host) : k(host.k), starts(host.starts), seeds(host.seeds) {}
-    SeedIndex on(Worker& worker) const { return {k, starts.on(worker), seeds.on(worker)}; }
+    explicit ResidentSeeds(const SeedArrays::Index& host) : known(host.known), starts(host.starts), seeds(host.seeds) {}
+    SeedIndex on(Worker& worker) const { return {known.on(worker), starts.on(worker), seeds.on(worker)}; }
 
-    int k;
-    Resident<uint32_t> starts;
+    Resident<uint32_t> known, starts;
     Resident<SeedIndex::Seed> seeds;
   };
 
@@ -52,7 +51,7 @@ class Trimmer {
   Resident<Rules> rules_;
   Resident<Adapter> adapters_;
   ResidentSeeds whole_seeds_, edge_seeds_;
-  Resident<uint64_t> without_edge_seeds_;
+  Resident<uint64_t> unseeded_;
   Resident<Barcode> barcodes_;
   report::Totals counters_, adapter_counts_;
   MateTotals before_[2], after_[2];

@@ -3,12 +3,15 @@
 A slow program gets the start of the input, enough for some 20 s on 16 cores, and throughputs are compared.
 """
 
+import json
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
+from random import Random
 
-from checks import Hits, check_hits, check_map, check_qc, check_trim
+from checks import Hits, check_hits, check_map, check_qc, check_trim, expect
 from inputs import Inputs, Shape
 from measure import Command, Job, output_of, words
 
@@ -123,6 +126,50 @@ def trim_memory(bench: Bench) -> Case:
     return Case("trim, memory at ten times the input", "M pairs/s", runs)
 
 
+TRUSEQ = ["AGATCGGAAGAGCACACGTCTGAACTCCAGTCA", "AGATCGGAAGAGCGTCGTGTAGGGAAAGAGTGT"]
+TRIM_FEATURES = {
+    "defaults": "",
+    "windows, tails, UMI": "-5 -r -x --poly-a --quality-cutoff 15 -U --umi_loc per_read --umi_len 6",
+    "all filters": "--preset metagenome -y --max-ee 5",
+    "correction, merging": "-m --merged_out merged.fq.gz",
+    "deduplication": "-D",
+    "config file, soft clips": "--config {folder}/config.json --mark-trimmed",
+    "cutadapt's adapters": f"--preset cutadapt --adapter {TRUSEQ[0]} --adapter2 {TRUSEQ[1]}",
+    "300 adapters": "--adapter_fasta {folder}/adapters.fa",
+    "300 adapters with indels": "--preset cutadapt --adapter file:{folder}/adapters.fa --adapter2 file:{folder}/adapters.fa",
+}
+
+
+def write_adapters(folder: Path) -> None:
+    random = Random(1)
+    adapters = TRUSEQ + ["".join(random.choices("ACGT", k=33)) for _ in range(298)]
+    (folder / "adapters.fa").write_text("".join(f">a{index}\n{bases}\n" for index, bases in enumerate(adapters)))
+    named = [{"name": bases, "sequence": bases, "min_match_len": 6, "mismatch_tolerance": 0} for bases in TRUSEQ]
+    (folder / "config.json").write_text(json.dumps({"adapters": named, "gpu_params": {"crop_mode": "softclip"}}))
+
+
+def check_trim_feature(folder: Path, reads: int) -> str:
+    """Features drop, or merge, many more reads than the defaults, so this only rules out a run that did little."""
+    summary = json.loads((folder / "report.json").read_text())["summary"]
+    before, after = summary["before_filtering"], summary["after_filtering"]
+    size = sum(path.stat().st_size for path in folder.glob("*.fq.gz"))
+    expect(before["total_reads"] == reads, f"it read {before['total_reads']} reads of {reads}")
+    expect(size > after["total_bases"] / 5 > 0, f"its output has {size} bytes for {after['total_bases']} bases")
+    return f"reports {after['total_bases'] / before['total_bases']:.2%} of bases kept; {size / reads:.1f} B/read"
+
+
+def trim_features(bench: Bench) -> Case:
+    def work(feature: str, device: str, cores: int, count: int) -> Work:
+        folder = bench.inputs.once("adapters", write_adapters)
+        plain = trim_work(bench, Shape(), False, "warpseq-trim", device, cores, count)
+        command = [*plain.job.commands[0], *(flag.format(folder=folder) for flag in TRIM_FEATURES[feature].split())]
+        job = Job([command], partial(check_trim_feature, reads=2 * count))
+        return Work(job, plain.amount, f"{plain.described}, {feature}")
+
+    runs = [run for feature in TRIM_FEATURES for run in bench.runs("warpseq-trim", partial(work, feature), 2e6, 6e6)]
+    return Case("trim, by feature", "M pairs/s", runs)
+
+
 def qc_case(title: str, shape: Shape, bench: Bench) -> Case:
     def work(device: str, cores: int, count: int) -> Work:
         program = ["falco"] if device == "peer" else ["warpseq-qc", f"--device={device}"]
@@ -220,6 +267,7 @@ CASES: dict[str, Callable[[Bench], Case]] = {
     "trim-two-cores": trim_on_two_cores,
     "trim-small": trim_small,
     "trim-memory": trim_memory,
+    "trim-features": trim_features,
     "trim-50": partial(trim_case, "2×50", Shape(length=50)),
     "trim-300": partial(trim_case, "2×300", Shape(length=300), size=0.5),
     "trim-single": partial(trim_case, "single-end", Shape(paired=False)),

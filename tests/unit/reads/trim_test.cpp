@@ -2,6 +2,7 @@
 #include "kernels/trim/jobs.hpp"
 #include "stages/trim/adapter_set.hpp"
 #include "stages/trim/duplicates.hpp"
+#include "stages/trim/seed_table.hpp"
 #include "tests/unit/reads/made_reads.hpp"
 
 namespace warpseq::test {
@@ -14,22 +15,24 @@ const std::string kAdapter = "AGATCGGAAGAGCACACGTCTGAACTCCAGTCA";
 constexpr int kLongest[] = {160, 20'000};
 
 /// Calls `check` with each back end's cuts of the first mates.
-void with_cuts(const std::vector<MadeReads>& mates, Rules rules, AdapterSet adapters,
-               const std::function<void(const Cuts&)>& check) {
-  adapters.finish();
+void with_cuts(const std::vector<MadeReads>& mates, Rules rules, const AdapterSet& adapters,
+               const std::function<void(const Cuts&)>& check, bool with_table = true) {
+  const SeedArrays seeds = with_table ? make_seed_table(adapters.adapters) : SeedArrays();
   rules.mates[0].adapter_end = static_cast<int>(adapters.adapters.size());
   rules.routes = {.passed = {0, 0}, .merged = 1};
   on_each_back_end([&](Worker& worker) {
-    const auto there = [&](const AdapterSet::Seeds& index) {
-      return SeedIndex{index.k, to_worker(worker, index.starts), to_worker(worker, index.seeds)};
+    const auto there = [&](const SeedArrays::Index& index) {
+      return SeedIndex{to_worker(worker, index.known), to_worker(worker, index.starts), to_worker(worker, index.seeds)};
     };
     TrimReads job{.batch = make_batch(worker, mates),
                   .rules = to_worker(worker, std::vector{rules}).data(),
                   .adapters = to_worker(worker, adapters.adapters),
-                  .seed_table = {there(adapters.whole_seeds), there(adapters.edge_seeds), adapters.edge_reach,
-                                 to_worker(worker, adapters.without_edge_seeds)},
+                  .seed_table = seeds.table,
                   .counters = worker.alloc_zeroed<uint64_t>(Counters::kCount),
                   .adapter_counts = worker.alloc_zeroed<uint64_t>(adapters.adapters.size())};
+    job.seed_table.whole = there(seeds.whole);
+    job.seed_table.edge = there(seeds.edge);
+    job.seed_table.unseeded = to_worker(worker, seeds.unseeded);
     for (size_t mate = 0; mate < mates.size(); ++mate) {
       job.cuts[mate] = worker.alloc<format::Cut>(job.size());
       job.kept[mate] = worker.alloc<stats::Stretch>(job.size());
@@ -133,6 +136,65 @@ TEST_CASE("cutadapt's adapters are cut if and only if a full table of edits find
         }
       });
     }
+  }
+}
+
+/// Reads with two damaged pieces of adapters, at their ends or within.
+MadeReads reads_with_pieces(std::mt19937& random, int longest, const AdapterSet& adapters) {
+  MadeReads reads = random_reads(random, longest > 160 ? 100 : 1500, longest);
+  for (MadeRead& read : reads) {
+    const auto length = static_cast<int>(read.bases.size());
+    for (int copy = 0; copy < 2; ++copy) {
+      std::string piece = adapters.labels[random() % adapters.labels.size()].sequence;
+      const unsigned place = random() % 3;
+      const int kept = pick(random, 1, static_cast<int>(piece.size()));
+      if (place == 0) piece.erase(0, random() % 2 == 0 ? random() % 5 : kept - 1);
+      if (place == 1) piece.resize(kept);
+      for (int edits = pick(random, 0, static_cast<int>(piece.size()) / 7); edits > 0; --edits)
+        piece.replace(random() % piece.size(), random() % 4 != 0, random() % 4 != 0, "ACGT"[random() % 4]);
+      const int start = place == 1 ? std::max(0, length - static_cast<int>(piece.size())) : pick(random, 0, length);
+      read.bases.replace(place == 0 ? 0 : start, piece.size(), piece).resize(length);
+    }
+  }
+  return reads;
+}
+
+TEST_CASE("the seed table changes no cut") {
+  const std::string kinds[] = {"fastp",   "config",      "a@",        "g@",          "b@",
+                               "g^@",     "a@$",         "a@X",       "gX@",         "a@...@",
+                               "g^@...@", "a@;noindels", "b@;e=0.15", "g@;e=1;o=10", "a@X;anywhere"};
+  for (size_t round = 0; round < std::size(kinds) + 2; ++round) {
+    CAPTURE(round);
+    std::mt19937 random(round);
+    AdapterSet adapters;
+    for (size_t count = 0; count < (round < std::size(kinds) ? 8 : 70); ++count) {
+      const auto sequence = [&] { return random_letters(random, pick(random, 8, count % 8 == 0 ? 70 : 36)); };
+      std::string kind = kinds[(round < std::size(kinds) ? round : count) % std::size(kinds)];
+      if (kind == "fastp") {
+        adapters.add_fastp({"", sequence()}, 5, false);
+      } else if (kind == "config") {
+        const int tolerance = pick(random, 0, 1);
+        adapters.add_named({"", sequence(), 6 + 3 * tolerance, tolerance}, {});
+      } else {
+        while (kind.find('@') != std::string::npos) kind.replace(kind.find('@'), 1, sequence());
+        adapters.add_cutadapt(kind.substr(1),
+                              kind[0] == 'a'   ? Side::back
+                              : kind[0] == 'g' ? Side::front
+                                               : Side::anywhere,
+                              {});
+      }
+    }
+    REQUIRE(make_seed_table(adapters.adapters).table.k > 0);
+    const MadeReads reads = reads_with_pieces(random, round > std::size(kinds) ? 2500 : 160, adapters);
+    Cuts expected;
+    with_cuts({reads}, {.adapter_rounds = 2}, adapters, [&](const Cuts& cuts) { expected = cuts; }, false);
+    with_cuts({reads}, {.adapter_rounds = 2}, adapters, [&](const Cuts& cuts) {
+      for (size_t read = 0; read < reads.size(); ++read) {
+        CAPTURE(reads[read].bases);
+        REQUIRE(cuts[read].begin == expected[read].begin);
+        REQUIRE(cuts[read].end == expected[read].end);
+      }
+    });
   }
 }
 
