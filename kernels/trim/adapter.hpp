@@ -61,7 +61,8 @@ struct SeedIndex {
     /// The adapter's `compared` bases from `offset`, which differ from the read's in at most `max_mismatches`.
     uint64_t bases = 0;
     uint16_t adapter = 0;
-    uint8_t offset = 0, compared = 1, max_mismatches = 1;
+    uint8_t offset = 0, compared = 0, max_mismatches = 0;
+    bool indels = false;  ///< count as mismatches
   };
 
   Span<const uint32_t> known;   ///< a bit for each key that has seeds

@@ -11,6 +11,38 @@
 
 namespace warpseq::trim {
 
+/// False if it takes over `errors` edits to get to the end of either run of up to 32 packed bases. After Landau and
+/// Vishkin: with each edit, a diagonal goes on from the furthest that it or a neighbour has reached.
+template <int kMaxErrors>
+WARPSEQ_INLINE bool within_edits(uint64_t own, int own_length, uint64_t read, int read_length) {
+  int reached[2 * kMaxErrors + 3];
+  for (int& row : reached) row = -2;
+  reached[kMaxErrors + 1] = -1;
+  for (int errors = 0; errors <= kMaxErrors; ++errors) {
+    for (int diagonal = -errors, before = -2; diagonal <= errors; ++diagonal) {
+      int* const place = &reached[kMaxErrors + 1 + diagonal];
+      int row = std::max(before, std::max(place[0], place[1]) + 1);
+      const int end = std::min(own_length, read_length - diagonal);
+      if (row >= end) return true;
+      row += lowest_bit((own >> 2 * row ^ read >> 2 * (row + diagonal)) | uint64_t{1} << 63) / 2;
+      if (row >= end) return true;
+      before = *place;
+      *place = row;
+    }
+  }
+  return false;
+}
+
+/// Whether the read's `room` bases from a seed on, of which `window` holds the first, may go on as the adapter does.
+WARPSEQ_HD inline __attribute__((noinline)) bool may_follow(const SeedIndex::Seed& seed, const Adapter& adapter,
+                                                            uint64_t window, int room) {
+  const int errors = adapter.max_errors[std::min(adapter.length, seed.offset + room + seed.max_mismatches)];
+  const int own_length = std::min<int>(seed.compared, 31), read_length = std::min(room, 31);
+  return errors <= 1   ? within_edits<1>(seed.bases, own_length, window, read_length)
+         : errors == 2 ? within_edits<2>(seed.bases, own_length, window, read_length)
+                       : errors > 3 || within_edits<3>(seed.bases, own_length, window, read_length);
+}
+
 /// The adapters that may match one read.
 template <class Team>
 class Candidates {
@@ -99,8 +131,10 @@ class Candidates {
       const SeedIndex::Seed seed = index.seeds[place];
       const int compared = std::min<int>(seed.compared, read.end - at);
       const uint64_t differences = (window ^ seed.bases) << (64 - 2 * compared);
-      if (count_ones((differences | differences >> 1) & every_byte(0x55)) > seed.max_mismatches) continue;
+      if (!seed.indels && count_ones((differences | differences >> 1) & every_byte(0x55)) > seed.max_mismatches)
+        continue;
       if (seed.adapter < first_ || seed.adapter >= end_ || may_match_long(seed.adapter)) continue;
+      if (!kShort && seed.indels && !may_follow(seed, adapters_[seed.adapter], window, read.end - at)) continue;
       const uint64_t bit = uint64_t{1} << (seed.adapter % 64);
       if (kShort && adapters_[seed.adapter].choice == Adapter::Choice::best) {
         touching_[seed.adapter / 64] |= bit;

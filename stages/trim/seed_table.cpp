@@ -101,12 +101,17 @@ class Sower {
       std::ranges::reverse(shown);
       offset = adapter_.length - offset - length;
     }
-    SeedIndex::Seed seed{.adapter = static_cast<uint16_t>(index_), .offset = static_cast<uint8_t>(offset)};
-    if (!is_best(adapter_) || adapter_.max_indels == 0) {
-      seed.compared = static_cast<uint8_t>(has_gap(adapter_) ? length : std::min(32, adapter_.length - offset));
-      seed.max_mismatches = static_cast<uint8_t>(adapter_.allowed(0, adapter_.length));
-      seed.bases = pack({reinterpret_cast<const char*>(adapter_.bases) + offset, seed.compared});
-    }
+    const bool indels = is_best(adapter_) && adapter_.max_indels > 0;
+    // A near copy that is read backwards may start a base off, so nothing can be compared from there.
+    const bool shifted = indels && backwards_ && offset + length == adapter_.length;
+    const int compared = shifted ? 1 : has_gap(adapter_) ? length : std::min(32, adapter_.length - offset);
+    const SeedIndex::Seed seed{
+        pack({reinterpret_cast<const char*>(adapter_.bases) + offset, static_cast<size_t>(compared)}),
+        static_cast<uint16_t>(index_),
+        static_cast<uint8_t>(offset),
+        static_cast<uint8_t>(compared),
+        static_cast<uint8_t>(adapter_.allowed(0, adapter_.length)),
+        indels};
     const auto key = static_cast<uint32_t>(pack(shown));
     entries.emplace_back(length < k_ ? SeedTable::end_key(k_, at_end, length, key) : key, seed);
   }

@@ -166,7 +166,7 @@ def trim_features(bench: Bench) -> Case:
         job = Job([command], partial(check_trim_feature, reads=2 * count))
         return Work(job, plain.amount, f"{plain.described}, {feature}")
 
-    runs = [run for feature in TRIM_FEATURES for run in bench.runs("warpseq-trim", partial(work, feature), 2e6, 6e6)]
+    runs = [run for feature in TRIM_FEATURES for run in bench.runs("warpseq-trim", partial(work, feature), 1.5e6, 5e6)]
     return Case("trim, by feature", "M pairs/s", runs)
 
 
