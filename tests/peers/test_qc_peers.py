@@ -9,14 +9,6 @@ from random import Random
 import pytest
 from stages.fastq import make_read, random_bases, write_fastq
 
-SAMPLES = [
-    "shigella_nextera_1.fq.gz",
-    "metagenome_novaseq_2.fq.gz",
-    "smallrna.fq.gz",
-    "phred64_1.fq",
-    "rnaseq_chr21_1.fq",
-]
-
 
 def read_modules(path):
     """Each module's grade and rows, with numbers as numbers."""
@@ -72,7 +64,7 @@ def test_every_figure_and_grade_equals_fastqcs(compare, corpus, tmp_path):
         "metagenome_novaseq_1",
     ]
     joined.write_bytes(b"".join(gzip.decompress((folder / f"{name}.fq.gz").read_bytes()) for name in names))
-    compare([folder / name for name in SAMPLES] + [joined])
+    compare([*folder.glob("*.fq*"), joined])
 
 
 @pytest.mark.parametrize("flag", ["--nogroup", "--expgroup"])

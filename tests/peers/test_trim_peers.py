@@ -5,7 +5,7 @@ import json
 from random import Random
 
 import pytest
-from stages.fastq import TRUSEQ, make_read, random_bases, read_fastq, write_fastq
+from stages.fastq import TRUSEQ, make_read, parse_fastq, random_bases, read_fastq, write_fastq
 
 
 @pytest.fixture
@@ -86,6 +86,22 @@ def test_without_adapter_trimming_reads_and_figures_equal_fastps(both, corpus, s
         assert ours[section]["kmer_count"] == theirs[section]["kmer_count"]
 
 
+def test_without_adapter_trimming_every_real_file_gives_fastps_reads(warpseq, peer, corpus, tmp_path):
+    paths = sorted((corpus / "reads").glob("illumina/*.fq*")) + [
+        corpus / "reads" / "long" / name for name in ("ont_ecoli.fq.gz", "hifi_human.fq.gz")
+    ]
+    for path in (path for path in paths if "_2." not in path.name):
+        mate = path.with_name(path.name.replace("_1.", "_2."))
+        flags = ["-i", path, *(["-I", mate] if mate != path else []), "--stdout", "-A", "-G", "-w", 1]
+        flags += ["--phred64"] * ("phred64" in path.name) + ["--interleaved_in"] * ("interleaved" in path.name)
+        ours, theirs = (
+            parse_fastq(program(name, *flags, "--dont_eval_duplication", cwd=tmp_path).stdout)
+            for program, name in ((warpseq, "trim"), (peer, "fastp"))
+        )
+        assert len(ours) > 0
+        assert ours == theirs, path.name
+
+
 @pytest.mark.parametrize(("sample", "adapter"), [("smallrna", "TGGAATTCTCGGGTGCCAAGG"), ("polyg", TRUSEQ[0])])
 def test_a_given_adapter_is_cut_as_by_fastp(both, corpus, sample, adapter):
     (_, ours), (_, theirs) = both(*files(corpus, sample), "-a", adapter)
@@ -117,22 +133,46 @@ def test_the_command_line_of_nf_cores_module_runs(both, corpus, tmp_path):
         assert len(ours[name]) == pytest.approx(len(theirs[name]), rel=0.01)
 
 
-def test_simulated_pairs_have_under_half_of_fastps_wrong_cuts(warpseq, both, tmp_path):
-    warpseq("simulate", "genome", "--length", "1M", "-o", tmp_path / "genome.fa")
-    mates = [tmp_path / "r1.fq", tmp_path / "r2.fq"]
+@pytest.fixture(scope="module")
+def wrong_cuts(warpseq, tmp_path_factory):
+    """Runs a command on simulated pairs, and counts the wrongly cut reads among inserts of 20 to 300 bases."""
+    folder = tmp_path_factory.mktemp("cuts")
+    warpseq("simulate", "genome", "--length", "1M", "-o", "genome.fa", cwd=folder)
     shape = ["-n", "30k", "--insert", 160, "--insert-deviation", 80, "--platform", "hiseq", "--error-scale", 3]
-    warpseq(
-        "simulate", "reads", tmp_path / "genome.fa", "-o", mates[0], "-O", mates[1], "--truth", tmp_path / "t", *shape
-    )
-    truth = {
-        row[0]: int(row[-1]) for row in map(str.split, (tmp_path / "t").read_text().splitlines()) if row[-1].isdigit()
-    }
-    results = both("-i", mates[0], "-I", mates[1], "-o", "1.fq", "-O", "2.fq", "-Q", "-L", "--detect_adapter_for_pe")
-    ours, theirs = (
-        sum(len(read.bases) != min(truth[read.header.split()[0]], 150) for read in reads["1.fq"] + reads["2.fq"])
-        for _, reads in results
-    )
-    assert 2 * ours <= theirs
+    warpseq("simulate", "reads", "genome.fa", "-o", "r1.fq", "-O", "r2.fq", "--truth", "t.tsv", *shape, cwd=folder)
+    rows = map(str.split, (folder / "t.tsv").read_text().splitlines()[1:])
+    truth = {row[0]: min(int(row[-1]), 150) for row in rows if 20 <= int(row[-1]) <= 300}
+
+    def count(program, name, flags):
+        program(name, *flags.split(), cwd=folder)
+        wrong = 0
+        for mate in ("1.fq", "2.fq"):
+            lengths = {read.header.split()[0]: len(read.bases) for read in read_fastq(folder / mate)}
+            wrong += sum(lengths.get(read) != length for read, length in truth.items())
+            (folder / mate).unlink()
+        return wrong
+
+    return count
+
+
+FASTP_FLAGS = "-i r1.fq -I r2.fq -o 1.fq -O 2.fq -Q -L -G"
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "share"),
+    [
+        ("fastp", FASTP_FLAGS + " --detect_adapter_for_pe", 0.5),
+        ("cutadapt", f"-a {TRUSEQ[0]} -A {TRUSEQ[1]} -o 1.fq -p 2.fq r1.fq r2.fq", 1),
+        ("chelae", "trim -i r1.fq r2.fq -o 1.fq 2.fq --kit truseq --trim-polyg 0 --filter-length 0", 1),
+    ],
+    ids=["fastp", "cutadapt", "chelae"],
+)
+def test_simulated_pairs_have_fewer_wrong_cuts_than_with_a_peer(warpseq, peer, wrong_cuts, name, flags, share):
+    theirs = wrong_cuts(peer, name, flags)
+    for detection in ("", " --detect_adapter_for_pe"):
+        ours = wrong_cuts(warpseq, "trim", FASTP_FLAGS + detection)
+        print(f"{ours} wrong cuts here, {theirs} with {name}")
+        assert ours <= share * theirs
 
 
 # The same table stands in docs/trim.md.

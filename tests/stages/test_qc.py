@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import shutil
 import zipfile
 from collections import Counter
 from random import Random
@@ -147,3 +148,14 @@ def test_a_file_name_that_is_not_utf8_gives_a_readable_zip(warpseq, tmp_path):
     warpseq("qc", path, "--quiet")
     with zipfile.ZipFile(tmp_path / "caf\udce9_fastqc.zip") as archive:
         assert "caf\ufffd.fq" in archive.read("caf\ufffd_fastqc/fastqc_data.txt").decode()
+
+
+def test_bam_and_cram_give_the_figures_of_their_fastq(warpseq, peer, example, tmp_path):
+    shutil.copy(example / "single.fq.gz", tmp_path / "a.fq.gz")
+    for name in ("b.bam", "c.cram"):
+        peer("samtools", "import", "-0", "a.fq.gz", "-o", name, cwd=tmp_path)
+    warpseq("qc", "a.fq.gz", "b.bam", "c.cram", cwd=tmp_path)
+    reports = [json.loads((tmp_path / f"{stem}.qc.json").read_text()) for stem in "abc"]
+    assert reports[0]["summary"]["reads"] == len(read_fastq(tmp_path / "a.fq.gz"))
+    for part in ("summary", "per_cycle", "per_read"):
+        assert reports[0][part] == reports[1][part] == reports[2][part]

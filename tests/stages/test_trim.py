@@ -68,13 +68,32 @@ def test_tandem_repeats_are_left_alone(trim, with_adapters):
     assert lengths(trim(pairs + short)) == [150] * 2 * len(pairs) + [90] * 2 * len(short)
 
 
-@pytest.mark.parametrize("adapter", [TRUSEQ[0], "AAGTCGGAGGCCAAGCGGTCTTAGGAAGACAA", "CCTAGGTTCAGCATTGACCGTAAGCT"])
+@pytest.mark.parametrize("adapter", [TRUSEQ[0], "CCTAGGTTCAGCATTGACCGTAAGCT"])
 def test_the_adapter_of_single_reads_is_detected(trim, tmp_path, adapter):
     random = Random(4)
     sizes = [random.randrange(30, 140) for _ in range(300)]
     reads = [sequence_pair(random, size, random_bases(random, size), (adapter, adapter))[0] for size in sizes]
     assert lengths(trim(reads)) == sizes
     assert figures(tmp_path)["adapter_cutting"]["read1_adapter_sequence"].startswith(adapter[:20])
+
+
+@pytest.mark.parametrize(
+    ("kit", "adapters"),
+    [
+        ("Illumina TruSeq", TRUSEQ),
+        ("Nextera", ("CTGTCTCTTATACACATCTCCGAGCCCACGAGAC", "CTGTCTCTTATACACATCTGACGCTGCCGACGA")),
+        ("Illumina small RNA", ("TGGAATTCTCGGGTGCCAAGGAACTCCAGTCAC", "GATCGTCGGACTGTAGAACTCTGAACGTGTAGA")),
+        ("MGI", ("AAGTCGGAGGCCAAGCGGTCTTAGGAAGACAA", "AAGTCGGATCGTAGCCATGTCGTTCTGTGAGCC")),
+        ("Element", ("ATGTCGGAAGGTGTGCAGGCTACCGCTTGTCAACT", "ATGTCGGAAGGTGTCTGGTGAGCCAATC")),
+    ],
+)
+def test_each_kit_is_named_and_cut_in_pairs_and_single_reads(trim, tmp_path, kit, adapters):
+    random = Random(18)
+    sizes = list(range(40, 140))
+    pairs = [sequence_pair(random, size, random_bases(random, size), adapters) for size in sizes]
+    for reads, step in ((pairs, 2), ([pair[0] for pair in pairs], 1)):
+        assert lengths(trim(reads))[::step] == sizes
+        assert f"{kit} adapters were found" in (tmp_path / "fastp.html").read_text()
 
 
 def test_an_amplicon_is_not_taken_for_an_adapter(trim):
