@@ -72,6 +72,7 @@ bool CommandLine::parse(const std::vector<std::string>& arguments) {
     std::fputs(help_table().c_str(), stdout);
     return false;
   }
+  if (arguments == std::vector<std::string>{"-v"}) return parse({"--version"});
   std::string config_path;
   const std::optional<Values> flags = read_flags(arguments, config_path);
   if (!flags) return false;

@@ -56,6 +56,9 @@ GzipSource::Link GzipSource::link(Worker& worker, const Claim& claim, bool reach
       cursor_.jump(guess->end, window);
     }
     note_ratio(link.gap.size() + (guess ? guess->text_bytes : 0), cursor_.byte() - before);
+    if (guess || !link.trailers.empty())
+      lacks_bgzf_end_ = guess && guess->start.between_members && guess->trailers.back().size > 0;
+    link.lacks_bgzf_end = lacks_bgzf_end_;
     link.last = cursor_.ended();
     file_.discard_before(std::min(claim_end, cursor_.byte() - std::min<uint64_t>(cursor_.byte(), 1)));
   });
@@ -96,7 +99,7 @@ Chunk GzipSource::load(Worker& worker, const Claim& asked) {
     linked.trailers.push_back({linked.gap.size() + trailer.text_end, trailer.crc, trailer.size});
   }
   check_members(worker, text, linked.trailers);
-  return {text, linked.last};
+  return {text, linked.last, linked.lacks_bgzf_end};
 }
 
 void GzipSource::check_members(Worker& worker, Span<const uint8_t> text, const std::vector<Trailer>& trailers) {

@@ -24,7 +24,7 @@ class GzipSource final : public TextSource {
     std::vector<uint8_t> gap;  ///< the text before the guess
     std::vector<Trailer> trailers;
     Span<uint8_t> window;  ///< the last of the text before the guess, in staging memory
-    bool last = false;
+    bool last = false, lacks_bgzf_end = false;
   };
 
   Link link(Worker& worker, const Claim& claim, bool reaches_end, std::optional<Guess>& guess);
@@ -37,6 +37,7 @@ class GzipSource final : public TextSource {
   std::atomic<double> ratio_ = 1;
   Gate link_gate_, check_gate_;
   GzipCursor cursor_;
+  bool lacks_bgzf_end_ = false;
   uint32_t member_crc_ = 0, member_size_ = 0;
 };
 

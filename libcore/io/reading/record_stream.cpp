@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/fastq/logic.hpp"
+#include "libcore/io/serial_inflater.hpp"
 #include "libcore/runtime/algorithms.hpp"
 
 namespace warpseq {
@@ -64,6 +65,8 @@ size_t RecordStream::join(Worker& worker, Piece& piece) {
     }
   }
   if (piece.body_records == 0) enqueue(worker, piece.chunk.text.subspan(piece.body_start), piece.chunk.last);
+  // FASTQ shows by its records where it was cut, and from bcl2fastq it never has an end block.
+  if (piece.chunk.last && piece.chunk.lacks_bgzf_end && queue_.is_fasta()) fail_cut_off_gzip(*file_);
   return queue_.size() + piece.body_records;
 }
 

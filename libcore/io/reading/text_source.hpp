@@ -17,8 +17,9 @@ struct Claim {
 
 /// The next piece of a file's text, cut anywhere.
 struct Chunk {
-  Span<uint8_t> text;  ///< from `alloc_text`
-  bool last = false;   ///< no text follows
+  Span<uint8_t> text;           ///< from `alloc_text`
+  bool last = false;            ///< no text follows
+  bool lacks_bgzf_end = false;  ///< so far the file ends with a BGZF block that is not the empty one
 };
 
 /// A file as text, loaded by many batches at once.

@@ -24,7 +24,13 @@ std::string checked_line(std::string line) {
   bool valid = line.starts_with("@RG\t") && !field_of(line, "ID").empty();
   std::istringstream fields(valid ? line.substr(4) : "");
   for (std::string field; std::getline(fields, field, '\t');) {
-    valid = valid && field.size() > 3 && field[2] == ':' && std::ranges::all_of(field, is_printable);
+    valid = valid && field.size() > 3 && field[2] == ':';
+    const auto is_allowed = [&](char letter) {
+      return is_printable(letter) || (field.starts_with("DS") && (letter & 0x80) != 0);
+    };
+    if (valid && !std::ranges::all_of(field, is_allowed)) {
+      fail(Exit::usage, "the read group's {} may hold only ASCII letters, digits and punctuation.", excerpt(field));
+    }
   }
   if (!valid || line.ends_with('\t')) {
     fail(Exit::usage, R"(the read group '{}' should look like '@RG\tID:lane1\tSM:sample1', in quotes.)", excerpt(line));

@@ -189,7 +189,7 @@ class CramOutput : public RecordOutput {
  public:
   CramOutput(const MapOptions& options, const std::string& header, OutputFile& file, Outputs* index_outputs,
              int threads)
-      : file_(file), header_(parse_header(header)) {
+      : reference_(options.reference), file_(file), header_(parse_header(header)) {
     descriptor_ = options.output == "-" ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
                                         : open(file.working_path().c_str(), O_WRONLY | O_CLOEXEC);
     hFILE* const stream = descriptor_ < 0 ? nullptr : hdopen(descriptor_, "w");
@@ -200,7 +200,7 @@ class CramOutput : public RecordOutput {
       fail(Exit::bad_input, "CRAM needs the index of 'samtools faidx {}', which could not be made.", options.reference);
     }
     hts_set_threads(cram_.get(), threads);
-    if (sam_hdr_write(cram_.get(), header_.get()) != 0) fail_to_write(file);
+    checked([&] { return sam_hdr_write(cram_.get(), header_.get()); });
     if (index_outputs == nullptr) return;
     index_file_ = &index_outputs->open(file.name() + ".crai");
     if (sam_idx_init(cram_.get(), header_.get(), 0, index_file_->working_path().c_str()) != 0)
@@ -218,17 +218,26 @@ class CramOutput : public RecordOutput {
   void write_from_host(Worker& worker, Span<const uint8_t> records) override {
     worker.in_order(gate_, [&] {
       for_each_record(records, [&](const bam1_t& record) {
-        if (sam_write1(cram_.get(), header_.get(), &record) < 0) fail_to_write(file_);
+        checked([&] { return sam_write1(cram_.get(), header_.get(), &record); });
       });
     });
   }
 
   void finish() override {
-    if (index_file_ != nullptr && sam_idx_save(cram_.get()) != 0) fail_to_write(*index_file_);
-    if (hts_close(cram_.release()) != 0) fail_to_write(file_);
+    if (index_file_ != nullptr) checked([&] { return sam_idx_save(cram_.get()); });
+    checked([&] { return hts_close(cram_.release()); });
   }
 
  private:
+  /// An encoder that fails without a system error could not make sense of the reference.
+  void checked(const std::function<int()>& call) const {
+    errno = 0;
+    if (call() >= 0) return;
+    if (errno != 0) fail_to_write(file_);
+    fail(Exit::bad_input, "{0}.fai does not fit {0}; make it again with samtools faidx.", reference_);
+  }
+
+  std::string reference_;
   OutputFile& file_;
   OutputFile* index_file_ = nullptr;
   Header header_;

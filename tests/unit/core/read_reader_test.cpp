@@ -121,6 +121,9 @@ TEST_CASE("FASTA gives its bases, and reads far longer than a batch come whole")
     read.qualities.assign(read.bases.size(), 'I');
   }
   check_reads({{folder.write("long.fa", text)}}, reads);
+  const std::string packed = as_bgzf(text);
+  check_reads({{folder.write("long.fa.gz", packed)}}, reads);
+  check_refused({{folder.write("cut.fa.gz", packed.substr(0, packed.size() - 28))}}, "cut.fa.gz is cut off");
 }
 
 TEST_CASE("SAM gives primary reads as they were sequenced, with their tags") {
