@@ -38,7 +38,7 @@ void on_each_back_end(const std::function<void(Worker&)>& check) {
 
 std::optional<std::string> corpus_file(const std::string& relative_path) {
   const char* corpus = std::getenv("WARPSEQ_CORPUS");
-  if (corpus != nullptr) return std::filesystem::path(corpus) / relative_path;
+  if (corpus != nullptr && *corpus != '\0') return std::filesystem::path(corpus) / relative_path;
   std::cout << "SKIPPED: a test of " << relative_path << ": WARPSEQ_CORPUS is not set\n";
   return std::nullopt;
 }
