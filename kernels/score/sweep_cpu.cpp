@@ -36,43 +36,76 @@ struct OneThread {
   }
 };
 
-/// Each lane has a profile of its tile, with two columns to a score's width. A row copies an entry of each, and
-/// transposes them.
+/// Each lane has a profile of its tile, in which a letter's eight scores fill a 128-bit block. A row loads one for each
+/// lane, and transposes them within the vector's blocks.
 template <class Lanes, int kColumns>
 struct MatrixScores {
   using Vector = typename Lanes::Vector;
   using Score = typename Lanes::Score;
-  using Half = hwy::MakeNarrow<Score>;
   static_assert(kColumns == 8);
+  static constexpr int kPerBlock = 16 / sizeof(Score);
 
-  Half profile[Lanes::kCount][kCodes][kColumns];
+  HWY_ALIGN int16_t profile[Lanes::kCount][kCodes * kColumns];
 
-  static int row_code(int code) { return code; }
+  static int row_code(int code) { return code * kColumns; }
 
   template <class Codes>
   HWY_INLINE MatrixScores(const Scheme& scheme, Codes code_at) {
     for (int lane = 0; lane < Lanes::kCount; ++lane) {
-      for (int j = 0; j < kColumns; ++j) {
-        const int8_t* column = scheme.matrix + code_at(lane, j);
-        for (int code = 0; code < scheme.letters; ++code, column += kCodes) profile[lane][code][j] = Half{*column};
-        profile[lane][kPadding][j] = -1;
+      const int8_t* columns[kColumns];
+      for (int j = 0; j < kColumns; ++j) columns[j] = scheme.matrix + code_at(lane, j);
+      for (int code = 0; code < scheme.letters; ++code) {
+        for (int j = 0; j < kColumns; ++j)
+          profile[lane][row_code(code) + j] = int16_t{columns[j][ptrdiff_t{code} * kCodes]};
       }
+      std::fill_n(&profile[lane][row_code(kPadding)], kColumns, -1);
+    }
+  }
+
+  /// The scores of `lane`, and of the lanes in its place in the later blocks.
+  template <class Tag>
+  HWY_INLINE auto load_blocks(Tag tag, const Vector& code, ptrdiff_t lane) const {
+    constexpr ptrdiff_t kBlocks = hn::MaxLanes(Tag()) / kColumns;
+    if constexpr (kBlocks == 1) {
+      Score own = 0;
+      std::memcpy(&own, reinterpret_cast<const char*>(&code) + lane * sizeof(Score), sizeof(Score));
+      return hn::Load(tag, &profile[lane][own]);
+    } else {
+      const hn::Half<Tag> half;
+      return hn::Combine(tag, load_blocks(half, code, lane + kBlocks / 2 * kPerBlock), load_blocks(half, code, lane));
+    }
+  }
+
+  /// One of a transposition's three rounds.
+  template <class Unit>
+  static HWY_INLINE void interleave(Vector (&rows)[kColumns]) {
+    const typename Lanes::Tag tag;
+    const hn::ScalableTag<Unit> units;
+    constexpr int kApart = sizeof(Unit) / 2;
+    WARPSEQ_SCORE_UNROLL
+    for (int row = 0; row < kColumns; ++row) {
+      if ((row & kApart) != 0) continue;
+      const auto first = hn::BitCast(units, rows[row]), second = hn::BitCast(units, rows[row + kApart]);
+      rows[row] = hn::BitCast(tag, hn::InterleaveLower(units, first, second));
+      rows[row + kApart] = hn::BitCast(tag, hn::InterleaveUpper(units, first, second));
     }
   }
 
   HWY_INLINE void look_up(const Vector& code, Vector (&scores)[kColumns]) const {
-    constexpr int kBits = 8 * sizeof(Half);
-    HWY_ALIGN Score entries[Lanes::kCount * kColumns / 2];
-    for (ptrdiff_t lane = 0; lane < Lanes::kCount; ++lane) {
-      Score own = 0;
-      std::memcpy(&own, reinterpret_cast<const char*>(&code) + lane * sizeof(Score), sizeof(Score));
-      std::memcpy(entries + lane * kColumns / 2, profile[lane][own], sizeof(profile[0][0]));
-    }
-    hn::LoadInterleaved4(typename Lanes::Tag(), entries, scores[0], scores[2], scores[4], scores[6]);
+    // A wide lane takes its scores twice, and shifts one copy out.
     WARPSEQ_SCORE_UNROLL
-    for (int j = 0; j < kColumns; j += 2) {
-      scores[j + 1] = hn::ShiftRight<kBits>(scores[j]);
-      scores[j] = hn::ShiftRight<kBits>(hn::ShiftLeft<kBits>(scores[j]));
+    for (int row = 0; row < kColumns; ++row) {
+      scores[row] =
+          hn::BitCast(typename Lanes::Tag(), load_blocks(hn::ScalableTag<int16_t>(), code, row * kPerBlock / kColumns));
+    }
+    interleave<int16_t>(scores);
+    interleave<int32_t>(scores);
+    interleave<int64_t>(scores);
+    // The rounds leave the columns in the order of their reversed bits.
+    std::swap(scores[1], scores[4]);
+    std::swap(scores[3], scores[6]);
+    if constexpr (sizeof(Score) == 4) {
+      for (Vector& score : scores) score = hn::ShiftRight<16>(score);
     }
   }
 };

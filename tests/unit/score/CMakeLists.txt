@@ -1,1 +1,1 @@
-warpseq_unit_tests(score warpseq-stage-align-score)
+warpseq_unit_tests(score warpseq-stage-align-score PkgConfig::hwy)

@@ -1,12 +1,15 @@
 // Gotoh's algorithm as the textbooks give it, and sequences to try it on.
 #pragma once
 
+#include <hwy/targets.h>
+
 #include <algorithm>
 #include <random>
 #include <vector>
 
 #include "kernels/score/sweep.hpp"
 #include "stages/align-score/score/fasta.hpp"
+#include "tests/unit/support/support.hpp"
 
 namespace warpseq::align_score::oracle {
 
@@ -33,6 +36,20 @@ inline score::End best_end(const ScoreTable& table, Span<const uint8_t> query, S
     }
   }
   return best;
+}
+
+/// Calls `check` for each of the CPU's instruction sets, and for the GPU.
+inline void on_each_target(const std::function<void(Worker&)>& check) {
+  test::on_each_back_end([&](Worker& worker) {
+    if (worker.on_gpu()) return check(worker);
+    hwy::SetSupportedTargetsForTest(0);
+    for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+      INFO(hwy::TargetName(target));
+      hwy::SetSupportedTargetsForTest(target);
+      check(worker);
+    }
+    hwy::SetSupportedTargetsForTest(0);
+  });
 }
 
 inline Codes random_codes(std::mt19937& random, size_t letters, size_t length) {

@@ -42,7 +42,7 @@ void check_pairs(const ScoreTable& table, const Pairs& pairs, Mode mode) {
     expected[pair] = oracle::best_end(table, pairs.queries[pair], pairs.targets[pair], mode);
   }
   std::vector<uint32_t> first_back_end;
-  test::on_each_back_end([&](Worker& worker) {
+  oracle::on_each_target([&](Worker& worker) {
     const PairAligner aligner(worker, table, pairs.queries.codes, pairs.targets.codes);
     const std::vector<Alignment> alignments = aligner.align(pairs.tasks, mode);
     const Paths paths = aligner.trace(alignments);

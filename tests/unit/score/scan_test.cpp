@@ -27,7 +27,7 @@ void check_scans(const PairScores& options, const CodedSequences& queries, const
   }
   REQUIRE(filtered != every);
   REQUIRE(std::ranges::max(filtered) == score::kSaturated);
-  test::on_each_back_end([&](Worker& worker) {
+  oracle::on_each_target([&](Worker& worker) {
     const PairAligner aligner(worker, table, queries.codes, targets.codes);
     const score::Scan job{aligner.there().scheme, {}, aligner.there().queries, aligner.there().targets};
     for (const bool exhaustive : {true, false}) {
