@@ -93,6 +93,7 @@ def test_rows_do_not_depend_on_device_threads_batches_or_pipes(pairs, device, tm
         (">a\rACGT\r>b\rACGT\r", ["carriage return"]),
         pytest.param(">a\nA\n>b\n" + "A" * 100_001, ["record 2 ('b')", "100,000"], id="too long"),
         ("@a\nACGT\n+\nIIII\n", ["FASTQ"]),
+        (">a\nMKWV\n>b\nMKWV\n", ["b.fa looks like DNA", "a.fa does not"]),
         ("ACGT\n", ["not FASTA"]),
         ("", ["no sequences"]),
     ],

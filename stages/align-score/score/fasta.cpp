@@ -25,6 +25,15 @@ std::string_view name_in(std::string_view record) {
   fail(Exit::bad_input, "{}, record {} ('{}') {}.", file, with_commas(index + 1), excerpt(name), fault);
 }
 
+std::string_view checked_header(const std::string& file, uint64_t index, std::string_view record) {
+  const std::string_view header = record.substr(0, record.find('\n')), name = name_in(header);
+  if (header.find('\r') < header.find_last_not_of("\r \t")) {
+    refuse_record(file, index, name, "ends its lines with a lone carriage return; save the file with Unix line ends");
+  }
+  if (name.empty()) refuse_record(file, index, name, "has no name after its '>'");
+  return header;
+}
+
 std::string too_long() {
   return fmt::format("is longer than the limit of {} residues", with_commas(score::kLongestSequence));
 }
@@ -34,7 +43,8 @@ bool is_mostly_dna(std::string_view text) {
   bool in_header = false;
   for (const char letter : text) {
     in_header = letter == '>' || (in_header && letter != '\n');
-    if (in_header || is_blank(letter) || residues == kSampleBytes / 8) continue;
+    const bool is_letter = (letter >= 'A' && letter <= 'Z') || (letter >= 'a' && letter <= 'z');
+    if (in_header || !is_letter || residues == kSampleBytes / 8) continue;
     ++residues;
     if (std::string_view("ACGTUNacgtun").find(letter) != std::string_view::npos) ++bases;
   }
@@ -59,7 +69,9 @@ FastaReader::FastaReader(const std::string& path) : reader_(path), expected_byte
     fail(Exit::bad_input, "{} is not FASTA: it starts with '{}', not '>'.", name(),
          excerpt(text_.substr(0, text_.find('\n'))));
   }
+  checked_header(name(), 0, text_);
   dna_ = is_mostly_dna(text_);
+  record_bytes_ = static_cast<double>(text_.size()) / static_cast<double>(std::ranges::count(text_, '>'));
 }
 
 size_t FastaReader::fill(size_t bytes) {
@@ -107,11 +119,7 @@ void encode(const FastaText& records, const ScoreTable& table, CodedSequences& i
   for (size_t record = 0; record < records.size(); ++record) {
     const std::string_view text(&records.text[records.starts[record]],
                                 records.starts[record + 1] - records.starts[record]);
-    const std::string_view header = text.substr(0, text.find('\n'));
-    if (header.find('\r') < header.find_last_not_of("\r \t")) {
-      records.refuse(record, "ends its lines with a lone carriage return; save the file with Unix line ends");
-    }
-    if (name_in(header).empty()) records.refuse(record, "has no name after its '>'");
+    const std::string_view header = checked_header(records.file, records.first_index + record, text);
     for (const char letter : text.substr(header.size())) {
       const uint8_t code = table.code(letter);
       if (code != ScoreTable::kNoCode) {

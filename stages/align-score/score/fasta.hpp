@@ -31,6 +31,9 @@ class FastaReader {
   [[nodiscard]] const std::string& name() const { return reader_.file().name(); }
   /// Whether nine in ten residues at the file's start are A, C, G, T, U or N.
   [[nodiscard]] bool looks_like_dna() const { return dna_; }
+  /// Guesses from the file's start and size: the text of one record, and of all, which is infinite for a pipe.
+  [[nodiscard]] double record_bytes() const { return record_bytes_; }
+  [[nodiscard]] double expected_bytes() const { return expected_bytes_; }
   /// Reads on until about `bytes` are at hand, and returns how many whole records are: none only at the file's end.
   size_t fill(size_t bytes);
   /// Moves the first `count` records at hand into `into`, whose memory it takes in return.
@@ -44,7 +47,7 @@ class FastaReader {
   std::vector<size_t> starts_;
   size_t searched_ = 0;
   uint64_t taken_records_ = 0, taken_bytes_ = 0;
-  double expected_bytes_;
+  double expected_bytes_, record_bytes_ = 0;
   bool ended_ = false, dna_ = false;
 };
 

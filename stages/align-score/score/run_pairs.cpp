@@ -25,6 +25,15 @@ struct Batch {
   fmt::memory_buffer table;
 };
 
+Alphabet alphabet_of(const FastaReader& queries, const FastaReader& targets, const PairScores& scores) {
+  const bool dna = queries.looks_like_dna();
+  if (dna != targets.looks_like_dna() && scores.matrix.empty() && !scores.match && !scores.mismatch) {
+    fail(Exit::bad_input, "{} looks like DNA, but {} does not; give --match if both are DNA, or --matrix for proteins.",
+         (dna ? queries : targets).name(), (dna ? targets : queries).name());
+  }
+  return dna ? Alphabet::dna : Alphabet::protein;
+}
+
 /// Moves the same number of records from each file into the batch; false if both have ended.
 bool take_pairs(FastaReader& queries, FastaReader& targets, size_t bytes, bool side_by_side, Batch& batch) {
   auto second =
@@ -87,14 +96,13 @@ Span<const uint8_t> bytes_of(std::string_view text) {
 
 PairsResult run(const PairsOptions& options) {
   if (options.queries == "-" && options.targets == "-") fail(Exit::usage, "only one file can be standard input.");
-  constexpr double kSecondsPerByte = 3e-8;
-  const int threads = options.runtime.threads > 0 ? options.runtime.threads : available_threads();
-  Runtime runtime("warpseq-align-score", options.runtime,
-                  {estimate_text_bytes({options.queries, options.targets}) * kSecondsPerByte, 0,
-                   std::clamp(threads, 2, kMostStreams)});
   FastaReader queries(options.queries), targets(options.targets);
-  const bool dna = queries.looks_like_dna() && targets.looks_like_dna();
-  const ScoreTable table = make_score_table(options.scores, dna ? Alphabet::dna : Alphabet::protein);
+  const ScoreTable table = make_score_table(options.scores, alphabet_of(queries, targets, options.scores));
+  constexpr double kCellsPerSecond = 8e9;
+  const int threads = options.runtime.threads > 0 ? options.runtime.threads : available_threads();
+  Runtime runtime(
+      "warpseq-align-score", options.runtime,
+      {queries.expected_bytes() * targets.record_bytes() / kCellsPerSecond, 0, std::clamp(threads, 2, kMostStreams)});
   Outputs outputs({options.queries, options.targets, options.scores.matrix});
   BatchWriter writer(outputs.open(options.output), {has_bgzf_extension(options.output)});
   const size_t batch_bytes = runtime.batch_bytes(kCpuBatchBytes, kGpuBatchBytes, 32);
