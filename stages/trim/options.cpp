@@ -1,6 +1,8 @@
 // warpseq-trim's flags and config file.
 #include <yaml-cpp/yaml.h>
 
+#include <array>
+
 #include "kernels/trim/adapter.hpp"
 #include "libcore/cli/command_line.hpp"
 #include "libcore/cli/fail.hpp"
@@ -62,7 +64,30 @@ void add_files(CommandLine& line, Options& options) {
   line.add("-d,--split_prefix_digits", &files.split_digits, "Digits of those files' numbers").range(0, 10);
 }
 
-void add_adapters(CommandLine& line, Options& options) {
+/// One mate's values of --adapter, --front and --anywhere.
+using Notations = std::array<std::vector<std::string>, 3>;
+
+/// In the order of their flags, which decides between equal matches.
+std::vector<NotedAdapter> in_given_order(const Notations& lists, const std::vector<std::string>& arguments, int mate) {
+  std::vector<NotedAdapter> adapters;
+  std::array<size_t, 3> taken{};
+  const auto take = [&](size_t place) {
+    if (taken[place] == lists[place].size()) return false;
+    adapters.push_back({static_cast<NotedAdapter::Place>(place), lists[place][taken[place]++]});
+    return true;
+  };
+  const std::string flags[] = {"--adapter", "--front", "--anywhere"};
+  for (const std::string& word : arguments) {
+    for (size_t place = 0; place < lists.size(); ++place) {
+      if (word.substr(0, word.find('=')) == flags[place] + (mate == 0 ? "" : "2")) take(place);
+    }
+  }
+  // Those of a config file.
+  for (size_t place = 0; place < lists.size();) place += take(place) ? 0 : 1;
+  return adapters;
+}
+
+void add_adapters(CommandLine& line, Options& options, std::array<Notations, 2>& notations) {
   auto& [first, second] = options.mates;
   AdapterOptions& adapters = options.adapters;
   line.group("Adapters");
@@ -91,12 +116,12 @@ void add_adapters(CommandLine& line, Options& options) {
       .range(0, 16);
 
   line.group("Adapters in cutadapt's notation");
-  line.add("--adapter", &first.back_adapters, "A 3' adapter, cut with all that follows it").value("SPEC");
-  line.add("--front", &first.front_adapters, "A 5' adapter, cut with all before it").value("SPEC");
-  line.add("--anywhere", &first.anywhere_adapters, "A 5' adapter at the read's start, else a 3' adapter").value("SPEC");
-  line.add("--adapter2", &second.back_adapters, "--adapter for read 2").value("SPEC");
-  line.add("--front2", &second.front_adapters, "--front for read 2").value("SPEC");
-  line.add("--anywhere2", &second.anywhere_adapters, "--anywhere for read 2").value("SPEC");
+  line.add("--adapter", &notations[0][0], "A 3' adapter, cut with all that follows it").value("SPEC");
+  line.add("--front", &notations[0][1], "A 5' adapter, cut with all before it").value("SPEC");
+  line.add("--anywhere", &notations[0][2], "A 5' adapter at the read's start, else a 3' adapter").value("SPEC");
+  line.add("--adapter2", &notations[1][0], "--adapter for read 2").value("SPEC");
+  line.add("--front2", &notations[1][1], "--front for read 2").value("SPEC");
+  line.add("--anywhere2", &notations[1][2], "--anywhere for read 2").value("SPEC");
   line.add("--error-rate,--errors", &adapters.error_rate,
            "Errors for each matched base, or from 1 on, in a whole match")
       .range(0, 100);
@@ -285,7 +310,8 @@ std::optional<Options> parse_options(const std::vector<std::string>& arguments) 
                   {{"fastp", Preset::fastp}, {"metagenome", Preset::metagenome}, {"cutadapt", Preset::cutadapt}},
                   "The defaults: fastp's, stricter quality filters, or nothing that is not asked for");
   add_files(line, options);
-  add_adapters(line, options);
+  std::array<Notations, 2> notations;
+  add_adapters(line, options, notations);
   add_cuts(line, options);
   add_filters(line, options);
   add_edits(line, options);
@@ -293,6 +319,7 @@ std::optional<Options> parse_options(const std::vector<std::string>& arguments) 
   line.add_runtime(&options.runtime, "-w,--thread,--threads");
   add_config_sections(line, options.adapters);
   if (!line.parse(arguments)) return std::nullopt;
+  for (int mate = 0; mate < 2; ++mate) options.mates[mate].adapters = in_given_order(notations[mate], arguments, mate);
   return options;
 }
 

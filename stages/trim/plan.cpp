@@ -21,10 +21,6 @@ int parse_integer(const std::string& flag, const std::string& text, int lowest, 
 
 bool is_given(const std::string& adapter_sequence) { return !adapter_sequence.empty() && adapter_sequence != "auto"; }
 
-bool has_cutadapt_adapters(const MateOptions& mate) {
-  return !mate.back_adapters.empty() || !mate.front_adapters.empty() || !mate.anywhere_adapters.empty();
-}
-
 MateRules make_mate_rules(const Options& options, int index) {
   const MateOptions &mate = options.mates[index], &first = options.mates[0];
   MateRules rules;
@@ -153,7 +149,7 @@ void set_adapters(const Options& options, const ReadBatch& sample, Plan& plan) {
   const AdapterOptions& adapters = options.adapters;
   const bool paired = sample.mate_count == 2, as_fastp = options.preset != Preset::cutadapt;
   const auto& [first, second] = options.mates;
-  const bool listed = !adapters.named.empty() || has_cutadapt_adapters(first) || has_cutadapt_adapters(second);
+  const bool listed = !adapters.named.empty() || !first.adapters.empty() || !second.adapters.empty();
   const bool detects = !adapters.disabled && (adapters.detect_for_pairs ||
                                               (as_fastp && (paired || (!listed && !is_given(first.adapter_sequence)))));
   if (detects) plan.library = detect_adapters(sample);
@@ -183,9 +179,8 @@ void set_adapters(const Options& options, const ReadBatch& sample, Plan& plan) {
     for (const AdapterSet::Label& label : fasta)
       set.add_fastp(label, fasta.size() > 256 ? 7 : fasta.size() > 16 ? 6 : 5, false);
     for (const NamedAdapter& named : adapters.named) set.add_named(named, adapters);
-    for (const std::string& notation : own.back_adapters) set.add_cutadapt(notation, Side::back, adapters);
-    for (const std::string& notation : own.front_adapters) set.add_cutadapt(notation, Side::front, adapters);
-    for (const std::string& notation : own.anywhere_adapters) set.add_cutadapt(notation, Side::anywhere, adapters);
+    static_assert(static_cast<int>(NotedAdapter::Place::anywhere) == static_cast<int>(Side::anywhere));
+    for (const auto& [place, notation] : own.adapters) set.add_cutadapt(notation, static_cast<Side>(place), adapters);
     plan.rules.mates[mate].adapter_end = static_cast<int>(set.adapters.size());
     if (overhangs.sequences[mate].empty() && as_fastp) overhangs.sequences[mate] = sequence;
   }
@@ -261,7 +256,7 @@ void check_options(const Options& options, bool paired) {
   for (const auto& [given, flag] : {std::pair{options.merge, "--merge"},
                                     {!second.output.empty(), "--out2"},
                                     {!options.files.overlapped_output.empty(), "--overlapped_out"},
-                                    {has_cutadapt_adapters(second), "An adapter for read 2"},
+                                    {!second.adapters.empty(), "An adapter for read 2"},
                                     {umi == UmiLocation::read2 || umi == UmiLocation::index2, "This --umi_loc"}}) {
     if (given && !paired)
       fail(Exit::usage, "{} needs pairs: give the second mates with --in2, or add --interleaved_in.", flag);

@@ -223,6 +223,7 @@ def test_cutadapts_own_cases_give_its_outputs(warpseq, corpus, tmp_path, device)
         "-b {0} --no-indels -n 2",
         "-a {0}X -g ^{1} --no-indels",
         "-g {1}...{0};e=0.15",
+        "-g {1} -a {0}",
         "-a {0}{1}{0} -a ACGNNRYTTGCA",
     ],
 )

@@ -18,11 +18,19 @@ enum class CropMode { trim, softclip, mask, lowercase, none };
 enum class UmiLocation { none, index1, index2, read1, read2, per_index, per_read };
 enum class FailingMates { any, both, first };
 
+/// An adapter in cutadapt's notation.
+struct NotedAdapter {
+  enum class Place { back, front, anywhere };
+
+  Place place = Place::back;
+  std::string notation;
+};
+
 struct MateOptions {
   std::vector<std::string> inputs;  ///< a file for each lane
   std::string output, unpaired_output;
   std::string adapter_sequence = "auto";
-  std::vector<std::string> back_adapters, front_adapters, anywhere_adapters;  ///< in cutadapt's notation
+  std::vector<NotedAdapter> adapters;  ///< of those that match equally well, the first is cut
   std::optional<int> trim_front, trim_tail, max_length;
   std::vector<std::string> cuts;
   std::string quality_cutoff;
