@@ -64,7 +64,7 @@ class ReadReader::State {
         std::ranges::copy(text, reinterpret_cast<char*>(copy.text.data()));
         stream.queue().copy_line_ends(copy.line_ends);
         files.push_back({copy, &stream.file().name(), 0});
-        if (stream.queue().is_fasta()) sample.has_qualities = false;
+        if (!stream.has_qualities()) sample.has_qualities = false;
       }
       const ReadBatch batch = parse_batch(worker, files, lane->rules());
       sample.max_length = std::max(sample.max_length, batch.max_length);

@@ -309,6 +309,7 @@ def test_bam_gets_t_for_u_and_no_made_up_qualities(warpseq, peer, tmp_path):
     (tmp_path / "rna.fa").write_text(">r\nACGUUGCA\n")
     warpseq("trim", "-i", "rna.fa", "-o", "out.bam", "-L", cwd=tmp_path)
     assert peer("samtools", "view", tmp_path / "out.bam").stdout.endswith("\tACGTTGCA\t*\n")
+    assert warpseq("trim", "-i", "out.bam", "--stdout", "-L", cwd=tmp_path).stdout == ">r\nACGTTGCA\n"
 
 
 def test_an_empty_file_gives_empty_outputs_and_reports(warpseq, tmp_path, device):
@@ -344,6 +345,9 @@ def bad_files(tmp_path):
     write_fastq(tmp_path / "old.fq", [make_read("r", "ACGT", [33, 50, 60, 71])])
     write_fastq(tmp_path / "new.fq", [make_read("r", "ACGT", [2, 20, 30, 40])])
     (tmp_path / "bare.fa").write_text(">a\n>b\nACGTACGT\n")
+    (tmp_path / "r.fa").write_text(">r\nACGT\n")
+    record = "r\t4\t*\t0\t0\t*\t*\t0\t0\tACGT\t{}\n"
+    (tmp_path / "mixed.sam").write_text("@HD\tVN:1.6\n" + record.format("*") + record.format("IIII"))
     (tmp_path / "typo.yaml").write_text("gpu_params:\n  crop_mod: mask\n")
     return tmp_path
 
@@ -358,6 +362,8 @@ def bad_files(tmp_path):
         (65, "-i new.fq --phred64", "not Phred+64"),
         (65, "-i old.fq -i new.fq --phred64", "new.fq are not Phred+64"),
         (65, "-i new.fq -I old.fq -O out2.fq", "old.fq look like Phred+64"),
+        (65, "-i r.fa -I new.fq -O out2.fq", "only one has qualities"),
+        (65, "-i mixed.sam", "first read has none"),
         (65, "-i bare.fa -i good.fq", "bare.fa has none"),
         (65, "-i good.fq --adapter_fasta good.fq", "line 1"),
         (65, "-i good.fq --filter_by_index1 good.fq", "line 1"),

@@ -25,6 +25,7 @@ AlignmentSource::AlignmentSource(InputFile& file)
   if (const char* text = sam_hdr_str(header_.get()); text != nullptr) header_text_ = text;
   advance();
   paired_ = !ended_ && (record_->core.flag & BAM_FPAIRED) != 0;
+  lacks_qualities_ = !ended_ && record_->core.l_qseq > 0 && bam_get_qual(record_)[0] == 0xff;
 }
 
 void AlignmentSource::use_threads(int threads) {
@@ -74,11 +75,15 @@ void AlignmentSource::append_fastq(const Stored& stored, std::vector<uint8_t>& b
   const char* const letters = reverse ? "NTGKCYSBAWRDMHVN" : "NACMGRSVTWYHKDBN";
   const uint8_t* const packed = bam_get_seq(record);
   const uint8_t* const scores = bam_get_qual(record);
+  if (lacks_qualities_ && length > 0 && scores[0] != 0xff) {
+    refuse(stored.number, record, "it has qualities, but the file's first read has none.");
+  }
+  // Among reads that have qualities, one without gets Q1, as in samtools fastq.
+  const int missing = lacks_qualities_ ? 'I' - '!' : 1;
   for (size_t cycle = 0; cycle < length; ++cycle) {
     const size_t from = reverse ? length - 1 - cycle : cycle;
     text[bases + cycle] = letters[bam_seqi(packed, from)];
-    // A record without qualities gets Q1, as in samtools fastq.
-    text[qualities + cycle] = static_cast<char>('!' + (scores[0] == 0xff ? 1 : std::min<int>(scores[from], 93)));
+    text[qualities + cycle] = static_cast<char>('!' + (scores[0] == 0xff ? missing : std::min<int>(scores[from], 93)));
   }
 }
 

@@ -19,6 +19,8 @@ class AlignmentSource final : public TextSource {
   [[nodiscard]] const std::string& header_text() const { return header_text_; }
   /// Whether the first read is one of a pair.
   [[nodiscard]] bool paired() const { return paired_; }
+  /// Whether the first read has bases but no qualities, which makes the file count as FASTA.
+  [[nodiscard]] bool lacks_qualities() const { return lacks_qualities_; }
   /// From now on the reads must be pairs, a first mate and then its second.
   void expect_pairs() { expect_pairs_ = true; }
   void use_threads(int threads);
@@ -45,7 +47,7 @@ class AlignmentSource final : public TextSource {
   std::unique_ptr<bam1_t, void (*)(bam1_t*)> record_;
   std::string header_text_;
   uint64_t records_ = 0, reads_ = 0;
-  bool ended_ = false, paired_ = false, expect_pairs_ = false;
+  bool ended_ = false, paired_ = false, expect_pairs_ = false, lacks_qualities_ = false;
   Gate gate_;
 };
 

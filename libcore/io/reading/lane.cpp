@@ -119,14 +119,18 @@ std::optional<ReadBatch> Lane::next(Worker& worker, size_t bytes) {
   std::vector<Load> loads = load(worker, bytes, false);
   uint64_t first_unit = 0;
   size_t units = 0;
-  bool over = false, is_fasta = false;
+  bool over = false, has_qualities = true;
   worker.in_order(join_gate_, [&] {
     units = join(worker, loads);
     units = std::min(units, 1 + static_cast<size_t>(kOvershoot * static_cast<double>(bytes) / unit_bytes()));
     first_unit = taken_;
     take(worker, loads, units);
     over = units == 0 && ended() && streams_[0].queue().size() == 0;
-    is_fasta = streams_.front().queue().is_fasta() || streams_.back().queue().is_fasta();
+    has_qualities = streams_.front().has_qualities();
+    if (units > 0 && has_qualities != streams_.back().has_qualities()) {
+      fail(Exit::bad_input, "of the mates' files {} and {}, only one has qualities.", streams_.front().file().name(),
+           streams_.back().file().name());
+    }
   });
   if (over) return std::nullopt;
   if (units == 0) return ReadBatch{};
@@ -138,7 +142,7 @@ std::optional<ReadBatch> Lane::next(Worker& worker, size_t bytes) {
   }
   ReadBatch batch = parse_batch(worker, files, rules_);
   batch.first_index = first_unit;
-  batch.has_qualities = !is_fasta;
+  batch.has_qualities = has_qualities;
   return batch;
 }
 

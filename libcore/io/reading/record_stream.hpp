@@ -41,6 +41,10 @@ class RecordStream {
   [[nodiscard]] const InputFile& file() const { return *file_; }
   /// Null for a file of text.
   [[nodiscard]] AlignmentSource* alignments() const { return alignments_; }
+  /// Known once a record is queued.
+  [[nodiscard]] bool has_qualities() const {
+    return !queue_.is_fasta() && (alignments_ == nullptr || !alignments_->lacks_qualities());
+  }
   [[nodiscard]] const RecordQueue& queue() const { return queue_; }
   void reserve_queue(size_t bytes) { queue_.reserve(bytes); }
   /// Whether all of the file's text has been joined.
