@@ -15,13 +15,19 @@ struct Task {
 /// Of equal scores, the one with the fewest rows wins, and then the one with the fewest columns.
 struct End {
   int score = 0, columns = 0, rows = 0;
+
+  [[nodiscard]] WARPSEQ_HD bool beats(const End& other) const {
+    return score != other.score ? score > other.score
+           : rows != other.rows ? rows < other.rows
+                                : columns < other.columns;
+  }
 };
 
 /// Where an alignment may start, or end.
 enum class Bound { anywhere, edge, corner };
 
 struct Sweep {
-  /// A GPU gives a whole warp to a task with a side that is longer than this.
+  /// Tasks with longer sides than this get a whole warp, or a whole vector, each.
   static constexpr int kLongSide = 2000;
 
   Scheme scheme;

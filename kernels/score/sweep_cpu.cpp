@@ -19,8 +19,10 @@ namespace hn = hwy::HWY_NAMESPACE;
 #include "kernels/score/sweep_kernel.inl"
 // clang-format on
 
+template <bool kOnePair>
 struct OneThread {
   static constexpr int kColumns = 8;
+  static constexpr bool kSpreads = kOnePair;
 
   static constexpr int rank() { return 0; }
   static constexpr int size() { return 1; }
@@ -29,6 +31,18 @@ struct OneThread {
   template <class Vector>
   static HWY_INLINE Vector from_before(Vector value) {
     return value;
+  }
+  /// For one pair, `passed` moves up by a lane, and the last lane of `stored` comes first.
+  template <class Vector>
+  static HWY_INLINE Vector enter(Vector stored, Vector passed) {
+    if constexpr (!kSpreads) return stored;
+    const hn::DFromV<Vector> tag;
+    const hn::ScalableTag<uint32_t> words;
+    const auto joined = hn::BitCast(words, hn::IfThenElse(hn::FirstN(tag, hn::Lanes(tag) - 1), passed, stored));
+    const auto before = hn::And(hn::Iota(words, hn::Lanes(words) - 1), hn::Set(words, hn::Lanes(words) - 1));
+    const auto rotated = hn::TableLookupLanes(joined, hn::IndicesFromVec(words, before));
+    if (hn::Lanes(tag) == hn::Lanes(words)) return hn::BitCast(tag, rotated);
+    return hn::BitCast(tag, hn::Or(hn::ShiftLeft<16>(joined), hn::ShiftRight<16>(rotated)));
   }
   template <class Vector>
   static HWY_INLINE Vector exchange(Vector value, int /*distance*/) {
@@ -110,12 +124,21 @@ struct MatrixScores {
   }
 };
 
-template <class Lanes, template <class, int> class Scores, bool kLocal>
-HWY_NOINLINE void sweep_groups(const Sweep& job) {
+template <class Lanes, template <class, int> class Scores, bool kLocal, class Team>
+HWY_NOINLINE void sweep_teams(const Sweep& job) {
   auto* const boundary = reinterpret_cast<SweepRow<Lanes>*>(job.scratch.data());
-  for (size_t first = 0; first < job.tasks.size(); first += Lanes::kCount) {
-    SweepGroup<Lanes, OneThread, Scores<Lanes, OneThread::kColumns>, kLocal>(job, {}, first, boundary).run();
+  for (size_t first = 0; first < job.tasks.size(); first += Team::kSpreads ? 1 : Lanes::kCount) {
+    SweepGroup<Lanes, Team, Scores<Lanes, Team::kColumns>, kLocal>(job, {}, first, boundary).run();
   }
+}
+
+/// Spreads the tasks that are long, or too few to fill the lanes.
+template <class Lanes, template <class, int> class Scores, bool kLocal>
+void sweep_groups(const Sweep& job) {
+  if (std::min(job.most_rows, job.most_columns) > Sweep::kLongSide || job.tasks.size() < Lanes::kCount / 3) {
+    return sweep_teams<Lanes, Scores, kLocal, OneThread<true>>(job);
+  }
+  sweep_teams<Lanes, Scores, kLocal, OneThread<false>>(job);
 }
 
 template <class Lanes>
@@ -128,7 +151,9 @@ void sweep_with(const Sweep& job) {
 }
 
 void sweep(const Sweep& job) { job.wide ? sweep_with<VectorsOf<int32_t>>(job) : sweep_with<ScoreVectors>(job); }
-size_t row_bytes() { return sizeof(SweepRow<ScoreVectors>); }
+size_t boundary_bytes(const Sweep& job) {
+  return (job.most_rows + ScoreVectors::kCount) * sizeof(SweepRow<ScoreVectors>);
+}
 
 }  // namespace warpseq::score::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -137,9 +162,9 @@ HWY_AFTER_NAMESPACE();
 namespace warpseq::score {
 
 HWY_EXPORT(sweep);
-HWY_EXPORT(row_bytes);
+HWY_EXPORT(boundary_bytes);
 
-size_t cpu_scratch_bytes(const Sweep& job) { return job.most_rows * HWY_DYNAMIC_DISPATCH(row_bytes)(); }
+size_t cpu_scratch_bytes(const Sweep& job) { return HWY_DYNAMIC_DISPATCH(boundary_bytes)(job); }
 void run_cpu(const Sweep& job) { HWY_DYNAMIC_DISPATCH(sweep)(job); }
 
 }  // namespace warpseq::score

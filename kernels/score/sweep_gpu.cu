@@ -23,6 +23,7 @@ constexpr size_t kRowBytes = sizeof(SweepRow<lanes::ScorePairs>);
 struct WarpTeam {
   /// Eight threads then hold a read of 150 bases.
   static constexpr int kColumns = 20;
+  static constexpr bool kSpreads = false;
 
   int threads;
 
@@ -36,6 +37,11 @@ struct WarpTeam {
   template <class Vector>
   static __device__ Vector from_before(Vector value) {
     return __shfl_up_sync(kFullWarp, value, 1);
+  }
+  /// What the first thread starts a row with.
+  template <class Vector>
+  static __device__ Vector enter(Vector stored, Vector /*passed*/) {
+    return stored;
   }
   template <class Vector>
   static __device__ Vector exchange(Vector value, int distance) {

@@ -11,7 +11,7 @@ struct Pairs {
   CodedSequences queries, targets;
   std::vector<score::Task> tasks;
 
-  void add(const Codes& query, const Codes& target) {
+  void add(Span<const uint8_t> query, Span<const uint8_t> target) {
     tasks.push_back({queries.starts.back(), targets.starts.back(), static_cast<int>(query.size()),
                      static_cast<int>(target.size())});
     queries.add(query);
@@ -83,6 +83,12 @@ TEST_CASE("pairs of mixed lengths get the oracle's scores and ends, and paths th
                                     : oracle::mutated(random, letters, query, 8));
     }
     for (const Mode mode : {Mode::local, Mode::global, Mode::semiglobal}) check_pairs(table, pairs, mode);
+    // A CPU spreads a lone pair over its lanes.
+    for (size_t pair = 0; pair < pairs.tasks.size(); pair += pair < 12 ? 1 : 68) {
+      Pairs lone;
+      lone.add(pairs.queries[pair], pairs.targets[pair]);
+      for (const Mode mode : {Mode::local, Mode::global, Mode::semiglobal}) check_pairs(table, lone, mode);
+    }
   }
 }
 
