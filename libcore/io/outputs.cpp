@@ -127,6 +127,8 @@ void OutputFile::write(std::string_view text) {
 uint64_t OutputFile::reserve(size_t bytes) { return std::exchange(size_, size_ + bytes); }
 
 void OutputFile::write_at(uint64_t offset, Span<const uint8_t> bytes) const {
+  // A local file takes one write at a time anyway, and threads that wait for it inside the system spin.
+  const std::scoped_lock lock(writing_);
   check(write_fully(descriptor_, bytes, static_cast<int64_t>(offset)));
 }
 

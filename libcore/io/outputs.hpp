@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -55,6 +56,7 @@ class OutputFile {
   std::string name_, working_path_, final_path_, trailer_;
   std::vector<uint8_t> held_back_;
   int descriptor_ = -1;
+  mutable std::mutex writing_;
   std::unique_ptr<PipeWriter> pipe_;
   uint64_t size_ = 0;
   bool published_ = false;
