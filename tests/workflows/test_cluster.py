@@ -144,10 +144,12 @@ def test_a_killed_job_is_retried_and_a_killed_run_resumes(
     submit, cluster, peer, finished_jobs, example_parameters, example_run, tmp_path
 ):
     # Mapping waits for a file, so that it is sure to be running when it is killed.
-    hold = f"while grep -qs 'score map' .command.sh && [ ! -e {tmp_path}/go ]; do sleep 0.1; done"
+    hold = f"while grep -qs 'score map' .command.sh && [ ! -e {tmp_path}/go ]; do touch held; sleep 0.1; done"
 
     def running_maps():
-        return [job for job in finished_jobs() if "MAP_(paired)" in job["JobName"] and job["JobState"] == "RUNNING"]
+        # SLURM says RUNNING before Nextflow's wrapper can turn a signal into an exit status.
+        jobs = [job for job in finished_jobs() if "MAP_(paired)" in job["JobName"] and job["JobState"] == "RUNNING"]
+        return [job for job in jobs if (tmp_path / job["WorkDir"] / "held").exists()]
 
     with ThreadPoolExecutor() as pool:
         first = pool.submit(submit, "nextflow", before=hold, check=False, **example_parameters)
