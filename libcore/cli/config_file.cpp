@@ -8,6 +8,7 @@
 #include "libcore/cli/fail.hpp"
 #include "libcore/io/outputs.hpp"
 #include "libcore/io/text_reader.hpp"
+#include "libcore/io/text.hpp"
 
 namespace warpseq {
 namespace {
@@ -15,9 +16,8 @@ namespace {
 /// "--Min-Length" as "min_length".
 std::string key_of(std::string name) {
   name.erase(0, name.find_first_not_of('-'));
-  for (char& letter : name)
-    letter = letter == '-' ? '_' : static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return name;
+  std::ranges::replace(name, '-', '_');
+  return in_lower_case(name);
 }
 
 std::vector<std::string> values_of(const std::string& key, const YAML::Node& node) {

@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "libcore/cli/fail.hpp"
+#include "libcore/io/text.hpp"
 
 namespace warpseq {
 namespace {
@@ -17,13 +18,8 @@ struct Overloaded : Cases... {
   using Cases::operator()...;
 };
 
-std::string lower_case(std::string text) {
-  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return text;
-}
-
 bool parse_switch(const std::string& name, const std::string& text) {
-  const std::string word = lower_case(text);
+  const std::string word = in_lower_case(text);
   if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
   if (word == "false" || word == "no" || word == "off" || word == "0") return false;
   fail(Exit::usage, "{} takes true or false, not '{}'.", name, excerpt(text));
@@ -87,7 +83,7 @@ Option& Option::required() {
 void Option::set(const std::string& name, std::vector<std::string> values) const {
   for (std::string& text : values) {
     if (allowed.empty()) break;
-    const auto match = std::ranges::find(allowed, lower_case(text), lower_case);
+    const auto match = std::ranges::find(allowed, in_lower_case(text), in_lower_case);
     if (match == allowed.end())
       fail(Exit::usage, "{} takes {}, not '{}'.", name, fmt::join(allowed, ", "), excerpt(text));
     text = *match;

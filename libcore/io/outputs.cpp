@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <htslib/bgzf.h>
-#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,6 +15,7 @@
 
 #include "libcore/cli/fail.hpp"
 #include "libcore/io/input_file.hpp"
+#include "libcore/io/text.hpp"
 
 namespace warpseq {
 namespace {
@@ -56,10 +56,6 @@ int inherited_descriptor(const std::string& path) {
 std::vector<std::string>& protected_inputs() {
   static std::vector<std::string> paths;
   return paths;
-}
-
-Span<const uint8_t> bytes_of(std::string_view text) {
-  return {reinterpret_cast<const uint8_t*>(text.data()), text.size()};
 }
 
 }  // namespace
@@ -189,9 +185,8 @@ void Outputs::commit() {
 }
 
 bool has_bgzf_extension(std::string_view path) {
-  const std::string extension(path.substr(std::min(path.rfind('.'), path.size())));
-  return std::ranges::any_of(std::initializer_list<const char*>{".gz", ".bgz", ".bam"},
-                             [&](const char* known) { return strcasecmp(extension.c_str(), known) == 0; });
+  const std::string extension = in_lower_case(std::string(path.substr(std::min(path.rfind('.'), path.size()))));
+  return extension == ".gz" || extension == ".bgz" || extension == ".bam";
 }
 
 void protect_input(std::string path) { protected_inputs().push_back(std::move(path)); }

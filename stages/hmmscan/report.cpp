@@ -4,16 +4,13 @@
 #include <numeric>
 
 #include "stages/hmmscan/command.hpp"
+#include "libcore/io/text.hpp"
 
 namespace warpseq::hmmscan {
 namespace {
 
 /// About how many queries and hits one thread formats at a time.
 constexpr size_t kBlockSize = 512;
-
-Span<const uint8_t> bytes_of(std::string_view text) {
-  return {reinterpret_cast<const uint8_t*>(text.data()), text.size()};
-}
 
 std::vector<std::string> inputs_of(const Options& options) {
   std::vector<std::string> inputs = options.sequences;

@@ -8,6 +8,7 @@
 
 #include "kernels/trim/jobs.hpp"
 #include "libcore/report/kits.hpp"
+#include "libcore/io/text.hpp"
 
 namespace warpseq::trim {
 namespace {
@@ -15,10 +16,6 @@ namespace {
 using Pieces = std::vector<std::string_view>;
 
 constexpr size_t kSeedLength = 10, kKitSeedLength = 16, kMaxAdapterLength = 33, kMinSupport = 5, kEnoughAdapters = 1000;
-
-std::string_view text_of(Span<const uint8_t> bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
 
 /// The commonest of some bases, and whether at least `percent` of them, and `kMinSupport`, are it.
 struct Vote {

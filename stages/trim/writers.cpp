@@ -3,18 +3,14 @@
 #include <filesystem>
 
 #include "libcore/cli/fail.hpp"
+#include "libcore/io/text.hpp"
 
 namespace warpseq::trim {
 namespace {
 
-Span<const uint8_t> bytes_of(const std::string& text) {
-  return {reinterpret_cast<const uint8_t*>(text.data()), text.size()};
-}
-
 /// The extension before any .gz, in lower case.
-std::string format_extension(std::string path) {
-  for (char& letter : path) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  std::filesystem::path name(path);
+std::string format_extension(const std::string& path) {
+  std::filesystem::path name(in_lower_case(path));
   if (name.extension() == ".gz" || name.extension() == ".bgz") name = name.stem();
   return name.extension();
 }
@@ -163,7 +159,7 @@ void Writers::write(Worker& worker, const TrimReads& job) {
         continue;
       }
       const Span<const uint8_t> fastq = worker.download(part);
-      const std::string records = unaligned_bam_records({reinterpret_cast<const char*>(fastq.data()), fastq.size()},
+      const std::string records = unaligned_bam_records(text_of(fastq),
                                                         stream.mates, source_.has_qualities);
       const Span<uint8_t> there = worker.alloc<uint8_t>(records.size());
       worker.copy(there, bytes_of(records));

@@ -8,6 +8,7 @@
 
 #include "libcore/cli/fail.hpp"
 #include "libcore/io/reading/record_queue.hpp"
+#include "libcore/io/text.hpp"
 
 namespace warpseq {
 
@@ -114,7 +115,7 @@ Chunk AlignmentSource::load(Worker& worker, const Claim& claim) {
   text.reserve(bytes.size() + bytes.size() / 2);
   for (const Stored& record : records) append_fastq(record, bytes, text);
   const Span<uint8_t> loaded = alloc_text(worker, text.size());
-  worker.copy(loaded, {reinterpret_cast<const uint8_t*>(text.data()), text.size()});
+  worker.copy(loaded, bytes_of(text));
   worker.synchronize();
   return {loaded, last};
 }

@@ -5,6 +5,7 @@
 #include "kernels/fastq/logic.hpp"
 #include "libcore/io/serial_inflater.hpp"
 #include "libcore/runtime/algorithms.hpp"
+#include "libcore/io/text.hpp"
 
 namespace warpseq {
 
@@ -49,7 +50,7 @@ Piece RecordStream::load(Worker& worker, const Claim& claim) {
 void RecordStream::enqueue(Worker& worker, Span<uint8_t> text, bool last) {
   const Worker::Scratch scratch(worker);
   const Span<uint8_t> here = worker.download(text);
-  queue_.append({reinterpret_cast<const char*>(here.data()), here.size()}, last);
+  queue_.append(text_of(here), last);
   ended_ = ended_ || last;
 }
 

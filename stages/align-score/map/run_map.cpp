@@ -15,6 +15,7 @@
 #include "stages/align-score/output/header.hpp"
 #include "stages/align-score/output/report.hpp"
 #include "stages/align-score/output/sorter.hpp"
+#include "libcore/io/text.hpp"
 
 namespace warpseq::align_score {
 namespace {
@@ -178,7 +179,7 @@ class MapRun {
     const ReadGroup& group;
     InsertTable inserts;
     Resident<int16_t> bonuses{inserts.bonuses};
-    Resident<uint8_t> group_id{{reinterpret_cast<const uint8_t*>(group.id.data()), group.id.size()}};
+    Resident<uint8_t> group_id{bytes_of(group.id)};
   };
 
   void map_lane(size_t lane) {

@@ -14,16 +14,13 @@
 #include "libcore/io/batch_writer.hpp"
 #include "libcore/io/input_file.hpp"
 #include "stages/align-score/output/record_view.hpp"
+#include "libcore/io/text.hpp"
 
 namespace warpseq::align_score {
 namespace {
 
 template <class T, auto kDestroy>
 using Owned = std::unique_ptr<T, decltype([](T* owned) { kDestroy(owned); })>;
-
-Span<const uint8_t> bytes_of(std::string_view text) {
-  return {reinterpret_cast<const uint8_t*>(text.data()), text.size()};
-}
 
 [[noreturn]] void fail_to_write(const OutputFile& file) {
   fail(Exit::output, "cannot write {}: {}.", file.name(), system_message(errno));
@@ -251,8 +248,7 @@ class CramOutput : public RecordOutput {
 Format output_format(const MapOptions& options) {
   Format format = options.format;
   if (format == Format::by_extension) {
-    std::string name = options.output;
-    std::ranges::transform(name, name.begin(), [](uint8_t letter) { return std::tolower(letter); });
+    const std::string name = in_lower_case(options.output);
     const bool sam = name.ends_with(".sam") || name.ends_with(".sam.gz");
     format = sam ? Format::sam : name.ends_with(".cram") ? Format::cram : Format::bam;
   }

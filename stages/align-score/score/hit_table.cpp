@@ -6,6 +6,7 @@
 
 #include "libcore/cli/fail.hpp"
 #include "stages/align-score/score/aligner.hpp"
+#include "libcore/io/text.hpp"
 
 namespace warpseq::align_score {
 namespace {
@@ -157,7 +158,7 @@ uint64_t HitTable::write(Runtime& runtime, const Search& search, const std::vect
       for (const size_t field : fields_) text.append(kFields[field].text(row)).push_back('\t');
       text.back() = '\n';
     }
-    writer.write(worker, {reinterpret_cast<const uint8_t*>(text.data()), text.size()});
+    writer.write(worker, bytes_of(text));
   });
   return listed.size();
 }

@@ -9,6 +9,7 @@
 #include "libcore/runtime/runtime.hpp"
 #include "stages/align-score/score/aligner.hpp"
 #include "stages/align-score/score/fasta.hpp"
+#include "libcore/io/text.hpp"
 
 namespace warpseq::align_score {
 namespace {
@@ -86,10 +87,6 @@ void format_rows(Span<const Alignment> alignments, const Paths* paths, Batch& ba
     }
     batch.table.push_back('\n');
   }
-}
-
-Span<const uint8_t> bytes_of(std::string_view text) {
-  return {reinterpret_cast<const uint8_t*>(text.data()), text.size()};
 }
 
 }  // namespace
