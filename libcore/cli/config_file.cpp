@@ -7,8 +7,8 @@
 #include "libcore/cli/command_line.hpp"
 #include "libcore/cli/fail.hpp"
 #include "libcore/io/outputs.hpp"
-#include "libcore/io/text_reader.hpp"
 #include "libcore/io/text.hpp"
+#include "libcore/io/text_reader.hpp"
 
 namespace warpseq {
 namespace {

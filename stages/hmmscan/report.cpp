@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "stages/hmmscan/command.hpp"
 #include "libcore/io/text.hpp"
+#include "stages/hmmscan/command.hpp"
 
 namespace warpseq::hmmscan {
 namespace {

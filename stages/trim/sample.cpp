@@ -7,8 +7,8 @@
 #include <string_view>
 
 #include "kernels/trim/jobs.hpp"
-#include "libcore/report/kits.hpp"
 #include "libcore/io/text.hpp"
+#include "libcore/report/kits.hpp"
 
 namespace warpseq::trim {
 namespace {

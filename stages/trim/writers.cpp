@@ -159,8 +159,7 @@ void Writers::write(Worker& worker, const TrimReads& job) {
         continue;
       }
       const Span<const uint8_t> fastq = worker.download(part);
-      const std::string records = unaligned_bam_records(text_of(fastq),
-                                                        stream.mates, source_.has_qualities);
+      const std::string records = unaligned_bam_records(text_of(fastq), stream.mates, source_.has_qualities);
       const Span<uint8_t> there = worker.alloc<uint8_t>(records.size());
       worker.copy(there, bytes_of(records));
       writer->write(worker, there);

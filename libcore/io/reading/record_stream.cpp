@@ -4,8 +4,8 @@
 
 #include "kernels/fastq/logic.hpp"
 #include "libcore/io/serial_inflater.hpp"
-#include "libcore/runtime/algorithms.hpp"
 #include "libcore/io/text.hpp"
+#include "libcore/runtime/algorithms.hpp"
 
 namespace warpseq {
 

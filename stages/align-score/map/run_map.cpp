@@ -8,6 +8,7 @@
 #include "libcore/io/fastq_text.hpp"
 #include "libcore/io/input_file.hpp"
 #include "libcore/io/read_reader.hpp"
+#include "libcore/io/text.hpp"
 #include "libcore/report/cycle_table.hpp"
 #include "libcore/runtime/algorithms.hpp"
 #include "stages/align-score/map/mapper.hpp"
@@ -15,7 +16,6 @@
 #include "stages/align-score/output/header.hpp"
 #include "stages/align-score/output/report.hpp"
 #include "stages/align-score/output/sorter.hpp"
-#include "libcore/io/text.hpp"
 
 namespace warpseq::align_score {
 namespace {

@@ -13,8 +13,8 @@
 #include "libcore/cli/fail.hpp"
 #include "libcore/io/batch_writer.hpp"
 #include "libcore/io/input_file.hpp"
-#include "stages/align-score/output/record_view.hpp"
 #include "libcore/io/text.hpp"
+#include "stages/align-score/output/record_view.hpp"
 
 namespace warpseq::align_score {
 namespace {

@@ -5,8 +5,8 @@
 #include <sstream>
 
 #include "libcore/cli/fail.hpp"
-#include "stages/align-score/score/aligner.hpp"
 #include "libcore/io/text.hpp"
+#include "stages/align-score/score/aligner.hpp"
 
 namespace warpseq::align_score {
 namespace {

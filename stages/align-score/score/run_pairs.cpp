@@ -6,10 +6,10 @@
 
 #include "libcore/cli/fail.hpp"
 #include "libcore/io/batch_writer.hpp"
+#include "libcore/io/text.hpp"
 #include "libcore/runtime/runtime.hpp"
 #include "stages/align-score/score/aligner.hpp"
 #include "stages/align-score/score/fasta.hpp"
-#include "libcore/io/text.hpp"
 
 namespace warpseq::align_score {
 namespace {
