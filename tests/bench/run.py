@@ -5,6 +5,7 @@ Our executables and the peers come from PATH. A missing peer, or a missing GPU, 
 """
 
 import argparse
+import importlib
 import os
 import re
 import shlex
@@ -14,15 +15,30 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, nullcontext
 from pathlib import Path
 
-from cases import CASES, DEFAULT_CASES, Bench, Case, Run
+from cases import DEFAULT_CASES, Bench, Case, Run
 from inputs import Inputs
 from measure import BenchmarkError, output_of, time_job, watch_device_memory, words
 
 COLUMNS = ["Case", "Program", "On", "Input", "Seconds", "Speed", "Against", "Memory", "Checked"]
 VERSION_FLAGS = {"minibwa": "version", "hmmsearch": "-h"}
+
+
+def find_cases() -> dict[str, Callable[[Bench], Case]]:
+    """Those in the CASES of cases.py, and of each cases_*.py beside it."""
+    found: dict[str, Callable[[Bench], Case]] = {}
+    for path in sorted(Path(__file__).parent.glob("cases*.py")):
+        cases = importlib.import_module(path.stem).CASES
+        if twice := found.keys() & cases.keys():
+            sys.exit(f"{path.name} defines the case {min(twice)} a second time.")
+        found |= cases
+    return found
+
+
+CASES = find_cases()
 
 
 def parse_arguments() -> argparse.Namespace:
