@@ -1,10 +1,11 @@
 #include "stages/trim/adapter_set.hpp"
 
 #include <algorithm>
+#include <sstream>
 
 #include "libcore/cli/fail.hpp"
 #include "libcore/cli/option.hpp"
-#include "libcore/io/text_reader.hpp"
+#include "libcore/io/fasta.hpp"
 
 namespace warpseq::trim {
 namespace {
@@ -114,18 +115,25 @@ Probe head_probe(std::string_view sequence, int max_mismatches) {
 
 std::vector<AdapterSet::Label> read_adapter_fasta(const std::string& path) {
   std::vector<AdapterSet::Label> records;
-  TextReader reader(path);
-  while (const std::optional<std::string_view> line = reader.next_line()) {
-    if (line->find('\r') != std::string_view::npos)
-      fail(Exit::bad_input, "the lines of {} end in a bare CR; save it with LF or CRLF.", path);
-    const std::string bases = clean_bases(*line);
-    if (line->starts_with('>')) {
-      records.push_back({std::string(line->substr(1, line->find_first_of(" \t") - 1)), ""});
-    } else if (!bases.empty() && !bases.starts_with('#')) {
-      if (records.empty())
-        fail(Exit::bad_input, "{}, line {}: a FASTA file of adapters starts with '>' and a name.", path,
-             reader.line_number());
-      records.back().sequence += bases;
+  const auto refuse_returns = [&] {
+    fail(Exit::bad_input, "the lines of {} end in a bare CR; save it with LF or CRLF.", path);
+  };
+  FastaReader reader(path, {.piece_bytes = SIZE_MAX, .leading_comments = true});
+  if (!reader.start().empty() && !reader.start().starts_with('>')) {
+    fail(Exit::bad_input, "{}, line {}: a FASTA file of adapters starts with '>' and a name.", path,
+         reader.line_number());
+  }
+  for (FastaBlock block; reader.next(size_t{1} << 20, block);) {
+    for (size_t index = 0; index < block.size(); ++index) {
+      const FastaRecord record = block[index];
+      if (record.has_lone_returns) refuse_returns();
+      std::string& sequence = records.emplace_back(AdapterSet::Label{std::string(record.name), ""}).sequence;
+      std::istringstream lines{std::string(record.lines)};
+      for (std::string line; std::getline(lines, line);) {
+        if (line.ends_with('\r')) line.pop_back();
+        if (line.find('\r') != std::string::npos) refuse_returns();
+        if (const std::string bases = clean_bases(line); !bases.starts_with('#')) sequence += bases;
+      }
     }
   }
   if (records.empty()) fail(Exit::bad_input, "{} holds no adapters.", path);

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <unordered_set>
 
 #include "libcore/cli/fail.hpp"
-#include "libcore/io/text_reader.hpp"
+#include "libcore/io/fasta.hpp"
 
 namespace warpseq::align_score {
 namespace {
@@ -13,12 +14,12 @@ namespace {
 /// A run of N this long ends a stretch. An alignment may pass a shorter one.
 constexpr int64_t kMinGap = 10;
 constexpr int64_t kMaxContigLength = INT32_MAX;
+constexpr size_t kBlockBytes = size_t{256} << 10;
 
-/// What each byte of a sequence line is: a base's code, an upper-case IUPAC letter, or one of these.
-constexpr uint8_t kBlank = 4, kInvalid = 5;
+/// What each letter is: a base's code, or an upper-case IUPAC letter.
 constexpr std::array<uint8_t, 256> kMeanings = [] {
   std::array<uint8_t, 256> meanings{};
-  meanings.fill(kInvalid);
+  meanings.fill(ResidueCoder::kNoCode);
   const auto set = [&](char letter, int meaning) {
     meanings[letter] = meanings[letter | 0x20] = static_cast<uint8_t>(meaning);
   };
@@ -26,24 +27,40 @@ constexpr std::array<uint8_t, 256> kMeanings = [] {
   for (const char letter : std::string_view("RYSWKMBDHVN")) set(letter, letter);
   set('U', 3);
   set('X', 'N');
-  meanings[' '] = meanings['\t'] = kBlank;
   return meanings;
 }();
 
+/// The word of the next 32 meanings, if all are plain bases.
+std::optional<uint64_t> plain_word(const uint8_t* meanings) {
+  uint64_t word = 0, all = 0;
+  for (int first = 0; first < seed::kBasesPerWord; first += 4) {
+    uint32_t four = 0;
+    std::memcpy(&four, meanings + first, sizeof(four));
+    all |= four;
+    // The product's top byte holds the four codes, the first one highest.
+    word = word << 8 | four * 0x40100401U >> 24;
+  }
+  return (all & 0xfcfcfcfc) == 0 ? std::optional(word) : std::nullopt;
+}
+
 class GenomeReader {
  public:
-  explicit GenomeReader(const std::string& path) : reader_(path) {}
+  explicit GenomeReader(const std::string& path) : reader_(path, {.piece_bytes = kBlockBytes}) {}
 
   Genome read() && {
-    while (const std::optional<std::string_view> line = reader_.next_line()) {
-      if (line->starts_with('>')) {
-        end_contig();
-        begin_contig(line->substr(1));
-      } else if (!name_.empty()) {
-        add_bases(*line);
-      } else if (line->find_first_not_of(" \t") != std::string_view::npos) {
-        fail(Exit::bad_input, "{} is neither FASTA nor a warpseq index: it starts with '{}', not with '>'.", file(),
-             excerpt(*line));
+    if (!reader_.start().empty() && !reader_.start().starts_with('>')) {
+      fail(Exit::bad_input, "{} is neither FASTA nor a warpseq index: it starts with '{}', not with '>'.", file(),
+           excerpt(reader_.first_line()));
+    }
+    while (reader_.next(kBlockBytes, block_)) {
+      meanings_.resize(block_.text.size());
+      for (size_t index = 0; index < block_.size(); ++index) {
+        const FastaRecord record = block_[index];
+        if (index > 0 || !block_.continued) {
+          end_contig();
+          begin_contig(record);
+        }
+        add_lines(record.lines);
       }
     }
     end_contig();
@@ -54,15 +71,15 @@ class GenomeReader {
   }
 
  private:
-  [[nodiscard]] const std::string& file() const { return reader_.file().name(); }
+  [[nodiscard]] const std::string& file() const { return reader_.name(); }
   [[noreturn]] void refuse(const std::string& cause) const {
-    fail(Exit::bad_input, "{}, line {}: {}.", file(), with_commas(reader_.line_number()), cause);
+    fail(Exit::bad_input, "{}, line {}: {}.", file(), with_commas(block_.line_of(place_)), cause);
   }
 
-  void begin_contig(std::string_view header) {
-    if (header.find('\r') != std::string_view::npos) refuse("its lines end in a bare carriage return; convert them");
-    header.remove_prefix(std::min(header.find_first_not_of(" \t"), header.size()));
-    name_ = header.substr(0, header.find_first_of(" \t"));
+  void begin_contig(const FastaRecord& record) {
+    place_ = record.name.data();
+    if (record.has_lone_returns) refuse("its lines end in a bare carriage return; convert them");
+    name_ = record.name;
     if (name_.empty()) refuse("a contig has no name");
     if (name_[0] == '*' || name_[0] == '=' || std::ranges::any_of(name_, [](char c) { return c < '!' || c > '~'; })) {
       refuse(fmt::format("SAM does not allow the contig name '{}'", excerpt(name_)));
@@ -83,30 +100,41 @@ class GenomeReader {
 
   [[nodiscard]] int64_t contig_begin() const { return static_cast<int64_t>(genome_.contig_begins.back()); }
 
-  void add_bases(std::string_view line) {
-    for (const char letter : line) {
-      uint64_t meaning = kMeanings[static_cast<uint8_t>(letter)];
-      if (meaning == kBlank) continue;
-      if (meaning == kInvalid) {
-        refuse(fmt::format("'{}' in contig '{}' is not a DNA base", excerpt({&letter, 1}), excerpt(name_)));
+  void add_lines(std::string_view lines) {
+    const auto [count, stray] = coder_.encode(lines, meanings_.data());
+    place_ = stray != nullptr ? stray : lines.data();
+    if (stray != nullptr) {
+      refuse(fmt::format("'{}' in contig '{}' is not a DNA base", excerpt({stray, 1}), excerpt(name_)));
+    }
+    for (size_t done = 0; done < count;) {
+      const bool starts_word = length_ % seed::kBasesPerWord == 0 && run_ == 0 && done + seed::kBasesPerWord <= count;
+      if (const auto word = starts_word ? plain_word(&meanings_[done]) : std::nullopt) {
+        genome_.bases.push_back(*word);
+        length_ += seed::kBasesPerWord;
+        done += seed::kBasesPerWord;
+      } else {
+        add_base(meanings_[done++]);
       }
-      if (meaning == 'N') {
-        ++run_;
-      } else if (run_ > 0) {
-        end_run();
-      }
-      if (meaning > 3) {
-        if (meaning != 'N') add_ambiguity(length_, meaning);
-        meaning = mix_bits(length_ + 1) >> 62;
-      }
-      word_ = word_ << 2 | meaning;
-      if (++length_ % seed::kBasesPerWord == 0) genome_.bases.push_back(word_);
     }
     if (length_ - contig_begin() > kMaxContigLength) {
       refuse(fmt::format("contig '{}' is longer than BAM's limit of {} bases", excerpt(name_),
                          with_commas(kMaxContigLength)));
     }
     if (length_ > static_cast<int64_t>(Genome::kMaxBases)) refuse("the reference is longer than the limit of 16 Gb");
+  }
+
+  void add_base(uint64_t meaning) {
+    if (meaning == 'N') {
+      ++run_;
+    } else if (run_ > 0) {
+      end_run();
+    }
+    if (meaning > 3) {
+      if (meaning != 'N') add_ambiguity(length_, meaning);
+      meaning = mix_bits(length_ + 1) >> 62;
+    }
+    word_ = word_ << 2 | meaning;
+    if (++length_ % seed::kBasesPerWord == 0) genome_.bases.push_back(word_);
   }
 
   void add_ambiguity(int64_t position, uint64_t letter) {
@@ -131,7 +159,11 @@ class GenomeReader {
     genome_.stretches.push_back({stretch_begin_, end, contig_begin(), contig, ambiguous});
   }
 
-  TextReader reader_;
+  FastaReader reader_;
+  FastaBlock block_;
+  const char* place_ = nullptr;  ///< in the block, of what a message is about
+  ResidueCoder coder_{kMeanings};
+  std::vector<uint8_t> meanings_;
   Genome genome_;
   std::unordered_set<std::string> seen_;
   std::string name_;

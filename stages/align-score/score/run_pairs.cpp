@@ -9,7 +9,7 @@
 #include "libcore/io/text.hpp"
 #include "libcore/runtime/runtime.hpp"
 #include "stages/align-score/score/aligner.hpp"
-#include "stages/align-score/score/fasta.hpp"
+#include "stages/align-score/score/sequences.hpp"
 
 namespace warpseq::align_score {
 namespace {
@@ -21,12 +21,12 @@ constexpr int kMostStreams = 12;
 
 /// One worker's batch; its memory serves the next one too.
 struct Batch {
-  FastaText text[2];
+  FastaBlock text[2];
   CodedSequences sequences[2];
   fmt::memory_buffer table;
 };
 
-Alphabet alphabet_of(const FastaReader& queries, const FastaReader& targets, const PairScores& scores) {
+Alphabet alphabet_of(const SequenceFile& queries, const SequenceFile& targets, const PairScores& scores) {
   const bool dna = queries.looks_like_dna();
   if (dna != targets.looks_like_dna() && scores.matrix.empty() && !scores.match && !scores.mismatch) {
     fail(Exit::bad_input, "{} looks like DNA, but {} does not; give --match if both are DNA, or --matrix for proteins.",
@@ -36,16 +36,17 @@ Alphabet alphabet_of(const FastaReader& queries, const FastaReader& targets, con
 }
 
 /// Moves the same number of records from each file into the batch; false if both have ended.
-bool take_pairs(FastaReader& queries, FastaReader& targets, size_t bytes, bool side_by_side, Batch& batch) {
+bool take_pairs(SequenceFile& queries, SequenceFile& targets, size_t bytes, bool side_by_side, Batch& batch) {
   auto second =
       std::async(side_by_side ? std::launch::async : std::launch::deferred, [&] { return targets.fill(bytes); });
   const size_t query_count = queries.fill(bytes), target_count = second.get();
   const size_t count = std::min(query_count, target_count);
   if (count == 0 && query_count != target_count) {
     (query_count > 0 ? queries : targets).take(1, batch.text[0]);
-    batch.text[0].refuse(
-        0, fmt::format("has no partner, as {} ends after {} record{}", (query_count > 0 ? targets : queries).name(),
-                       with_commas(batch.text[0].first_index), batch.text[0].first_index == 1 ? "" : "s"));
+    refuse_record(
+        batch.text[0], 0,
+        fmt::format("has no partner, as {} ends after {} record{}", (query_count > 0 ? targets : queries).name(),
+                    with_commas(batch.text[0].first_index), batch.text[0].first_index == 1 ? "" : "s"));
   }
   queries.take(count, batch.text[0]);
   targets.take(count, batch.text[1]);
@@ -56,7 +57,7 @@ std::vector<score::Task> make_tasks(const ScoreTable& table, Batch& batch) {
   for (int side = 0; side < 2; ++side) {
     encode(batch.text[side], table, batch.sequences[side]);
     for (size_t record = 0; record < batch.text[side].size(); ++record) {
-      if (batch.sequences[side].length(record) == 0) batch.text[side].refuse(record, "has no residues");
+      if (batch.sequences[side].length(record) == 0) refuse_record(batch.text[side], record, "has no residues");
     }
   }
   const auto& [queries, targets] = batch.sequences;
@@ -75,7 +76,7 @@ void format_rows(Span<const Alignment> alignments, const Paths* paths, Batch& ba
   };
   for (size_t pair = 0; pair < alignments.size(); ++pair) {
     const auto& [task, score] = alignments[pair];
-    fmt::format_to(out, FMT_COMPILE("{}\t{}\t{}"), batch.text[0].name(pair), batch.text[1].name(pair), score);
+    fmt::format_to(out, FMT_COMPILE("{}\t{}\t{}"), batch.text[0][pair].name, batch.text[1][pair].name, score);
     add_stretch(task.query - batch.sequences[0].starts[pair], task.columns);
     add_stretch(task.target - batch.sequences[1].starts[pair], task.rows);
     if (paths != nullptr) {
@@ -93,7 +94,7 @@ void format_rows(Span<const Alignment> alignments, const Paths* paths, Batch& ba
 
 PairsResult run(const PairsOptions& options) {
   if (options.queries == "-" && options.targets == "-") fail(Exit::usage, "only one file can be standard input.");
-  FastaReader queries(options.queries), targets(options.targets);
+  SequenceFile queries(options.queries), targets(options.targets);
   const ScoreTable table = make_score_table(options.scores, alphabet_of(queries, targets, options.scores));
   constexpr double kCellsPerSecond = 8e9;
   const int threads = options.runtime.threads > 0 ? options.runtime.threads : available_threads();

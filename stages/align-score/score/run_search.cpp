@@ -9,21 +9,20 @@ constexpr size_t kCpuChunkBytes = size_t{12} << 20, kGpuChunkBytes = size_t{32} 
 constexpr size_t kCpuBlockResidues = 3 << 10, kGpuBlockResidues = 32 << 10;
 constexpr size_t kMostQueryResidues = 1'000'000'000;
 
-void refuse_dna(const FastaReader& reader, const PairScores& scores) {
+void refuse_dna(const SequenceFile& reader, const PairScores& scores) {
   if (!reader.looks_like_dna() || !scores.matrix.empty()) return;
   fail(Exit::bad_input, "{} looks like DNA, but search takes proteins; if these are proteins, give --matrix.",
        reader.name());
 }
 
-Queries read_queries(FastaReader& reader, const ScoreTable& table, bool mask) {
+Queries read_queries(SequenceFile& reader, const ScoreTable& table, bool mask) {
   Queries queries;
-  FastaText text;
+  FastaBlock text;
   CodedSequences sequences;
-  while (const size_t count = reader.fill(kCpuChunkBytes)) {
-    reader.take(count, text);
+  while (reader.next(kCpuChunkBytes, text)) {
     encode(text, table, sequences);
-    for (size_t record = 0; record < count; ++record) {
-      queries.names.emplace_back(text.name(record));
+    for (size_t record = 0; record < text.size(); ++record) {
+      queries.names.emplace_back(text[record].name);
       queries.given.add(sequences[record]);
     }
     if (queries.given.codes.size() > kMostQueryResidues) {
@@ -39,7 +38,7 @@ Queries read_queries(FastaReader& reader, const ScoreTable& table, bool mask) {
 }
 
 /// Runs every block of queries against every chunk, and returns the number of records.
-uint64_t stream_database(Runtime& runtime, FastaReader& database, Searcher& searcher) {
+uint64_t stream_database(Runtime& runtime, SequenceFile& database, Searcher& searcher) {
   const size_t chunk_bytes = runtime.batch_bytes(kCpuChunkBytes, kGpuChunkBytes, 16);
   std::shared_ptr<DatabaseChunk> current;
   size_t next_block = searcher.block_count();
@@ -84,7 +83,7 @@ SearchResult run(const SearchOptions& options) {
   }
   const double cells = estimate_text_bytes({options.queries}) * estimate_text_bytes({options.database});
   Runtime runtime("warpseq-align-score", options.runtime, {cells / (options.exhaustive ? 5e10 : 1.5e11)});
-  FastaReader query_reader(options.queries), database(options.database);
+  SequenceFile query_reader(options.queries), database(options.database);
   refuse_dna(query_reader, options.scores);
   refuse_dna(database, options.scores);
   Outputs outputs({options.queries, options.database, options.scores.matrix});

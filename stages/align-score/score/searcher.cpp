@@ -147,7 +147,7 @@ void Searcher::keep(DatabaseChunk& chunk, uint32_t query, uint32_t record, Hit h
   if (!hit.subject) {
     const Span<const uint8_t> codes = chunk.sequences[record];
     chunk.subjects[record] = hit.subject = std::make_shared<const Subject>(
-        Subject{chunk.text.first_index + record, std::string(chunk.text.name(record)), {codes.begin(), codes.end()}});
+        Subject{chunk.text.first_index + record, std::string(chunk.text[record].name), {codes.begin(), codes.end()}});
   }
   hits_[query].push_back(std::move(hit));
   if (hits_[query].size() / 2 > static_cast<size_t>(options_.top)) keep_best(hits_[query]);

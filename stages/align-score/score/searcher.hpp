@@ -6,7 +6,7 @@
 #include <mutex>
 
 #include "kernels/score/scan.hpp"
-#include "stages/align-score/score/fasta.hpp"
+#include "stages/align-score/score/sequences.hpp"
 #include "stages/align-score/score/statistics.hpp"
 
 namespace warpseq::align_score {
@@ -41,7 +41,7 @@ struct Hit {
 
 /// Consecutive records of the database, which the first batch to need them prepares.
 struct DatabaseChunk {
-  FastaText text;
+  FastaBlock text;
   std::mutex preparing;
   bool prepared = false;
   CodedSequences sequences;

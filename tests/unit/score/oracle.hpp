@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "kernels/score/sweep.hpp"
-#include "stages/align-score/score/fasta.hpp"
+#include "stages/align-score/score/sequences.hpp"
 #include "tests/unit/support/support.hpp"
 
 namespace warpseq::align_score::oracle {
