@@ -122,6 +122,21 @@ void add_proteins(CLI::App& app, Common& common, ProteinOptions& options) {
   });
 }
 
+void add_pairs(CLI::App& app, Common& common, PairOptions& options) {
+  CLI::App& command = add_command(app, "pairs", "Random sequences, and a mutated copy of each", common);
+  command.add_option("-o,--out1", options.queries, "FASTA of the sequences")->required();
+  command.add_option("-O,--out2", options.targets, "FASTA of the copies")->required();
+  add_count(command, "-n,--count", options.count, "Pairs");
+  command.add_option("--length", options.length, "Of each sequence")->check(CLI::Range(1, 10'000'000));
+  command.add_flag("--proteins", options.proteins, "Amino acids instead of bases");
+  add_fraction(command, "--divergence", options.mutation.substitutions, "Substitutions per residue");
+  add_fraction(command, "--indels", options.mutation.indels, "Indels per residue");
+  command.callback([&] {
+    refuse_to_overwrite("", {options.queries, options.targets});
+    write_pairs(common, options);
+  });
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Makes seeded inputs for warpseq's tests and benchmarks.", "warpseq-simulate");
   app.footer(
@@ -135,10 +150,12 @@ int run(int argc, char** argv) {
   ReadOptions reads;
   GenomeOptions genome;
   ProteinOptions proteins;
+  PairOptions pairs;
   std::string folder;
   add_reads(app, common, reads);
   add_genome(app, common, genome);
   add_proteins(app, common, proteins);
+  add_pairs(app, common, pairs);
   CLI::App& example =
       add_command(app, "example", "A genome, proteins, profiles, reads and their sample sheet", common, false);
   example.add_option("-o,--out", folder, "Folder")->required();

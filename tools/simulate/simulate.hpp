@@ -62,10 +62,19 @@ struct ProteinOptions {
   Mutation mutation{0.3, 0.01};
 };
 
+struct PairOptions {
+  std::string queries, targets;
+  std::size_t count = 1000;
+  std::size_t length = 150;
+  bool proteins = false;
+  Mutation mutation{0.05, 0.01};
+};
+
 /// Each writes its files, or throws `Failure`.
 void write_reads(const Common& common, const ReadOptions& options);
 void write_genome(const Common& common, const GenomeOptions& options);
 void write_proteins(const Common& common, const ProteinOptions& options);
+void write_pairs(const Common& common, const PairOptions& options);
 void write_example(const Common& common, const std::filesystem::path& folder);
 
 }  // namespace warpseq::simulate
