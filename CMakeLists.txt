@@ -16,6 +16,7 @@ warpseq_add_folders(tools)
 if(WARPSEQ_TESTS)
   enable_testing()
   warpseq_add_folders(tests/unit)
+  add_subdirectory(tests/bench)
 endif()
 
 if(NOT WARPSEQ_EMULATE_GPU)
