@@ -1,6 +1,8 @@
 // The calls of the CUDA runtime that libcore/runtime/gpu.cpp makes, for one device that resembles a small Hopper.
 #include <cuda_runtime_api.h>
 
+#include <atomic>
+#include <cstdlib>
 #include <cstring>
 #include <vector>
 
@@ -17,6 +19,13 @@ constexpr int kMultiprocessors = 2;
 void check_bounds(const void* start, size_t bytes) {
   if (is_reserved(start) && !space_of(start, bytes))
     fail("a copy of %zu bytes at %p leaves its allocation", bytes, start);
+}
+
+/// Counts a synchronisation. As on a real card, an error stays once it has happened.
+bool device_is_lost() {
+  static const char* const lost_at = std::getenv("WARPSEQ_EMULATOR_LOST_AT");
+  static std::atomic<long> synchronisations = 0;
+  return lost_at != nullptr && ++synchronisations >= std::atol(lost_at);
 }
 
 }  // namespace
@@ -53,7 +62,7 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int) {
 
 cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
   *free = free_device_bytes();
-  *total = kDeviceBytes;
+  *total = total_device_bytes();
   return cudaSuccess;
 }
 
@@ -90,6 +99,10 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  if (device_is_lost()) {
+    drop_queued(stream);
+    return cudaErrorECCUncorrectable;
+  }
   synchronize(stream);
   return cudaSuccess;
 }

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <cstdlib>
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -57,7 +58,7 @@ std::byte* const reserved_start = reserve_addresses();
 std::byte* allocate(Space space, std::size_t bytes) {
   const std::scoped_lock lock(heap.mutex);
   if (space == Space::device) {
-    if (bytes > kDeviceBytes - heap.device_bytes) return nullptr;
+    if (bytes > total_device_bytes() - heap.device_bytes) return nullptr;
     heap.device_bytes += bytes;
   }
   const std::span pages(reserved_start + heap.used_addresses, round_up(bytes, kPageBytes));
@@ -103,9 +104,14 @@ std::optional<Space> space_of(const void* start, std::size_t bytes) {
   return allocation.space;
 }
 
+std::size_t total_device_bytes() {
+  const char* mebibytes = std::getenv("WARPSEQ_EMULATOR_MIB");
+  return (mebibytes == nullptr ? 4096 : std::strtoull(mebibytes, nullptr, 10)) << 20;
+}
+
 std::size_t free_device_bytes() {
   const std::scoped_lock lock(heap.mutex);
-  return kDeviceBytes - heap.device_bytes;
+  return total_device_bytes() - heap.device_bytes;
 }
 
 void fill_with_garbage(std::span<std::byte> bytes) {

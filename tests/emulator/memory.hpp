@@ -15,7 +15,6 @@ enum class Space : std::uint8_t {
   on_chip,  ///< Stacks, dynamic shared memory and kernel arguments.
 };
 
-inline constexpr std::size_t kDeviceBytes = std::size_t{4} << 30;
 inline constexpr std::size_t kReservedBytes = std::size_t{1} << 42;
 
 /// The start of the reserved range.
@@ -36,6 +35,7 @@ void release(Space space, void* start);
 /// The space of the allocation that holds the whole range, if one does.
 std::optional<Space> space_of(const void* start, std::size_t bytes);
 
+std::size_t total_device_bytes();
 std::size_t free_device_bytes();
 void fill_with_garbage(std::span<std::byte> bytes);
 

@@ -70,6 +70,11 @@ void synchronize(cudaStream_t stream) {
   stream->queued.clear();
 }
 
+void drop_queued(cudaStream_t stream) {
+  const std::scoped_lock lock(stream->mutex);
+  stream->queued.clear();
+}
+
 void synchronize_all() {
   std::unique_lock lock(streams_mutex);
   const Streams all = streams;

@@ -14,6 +14,7 @@ void destroy_stream(cudaStream_t stream);
 /// Queues `work`, which may touch device memory.
 void queue(cudaStream_t stream, std::function<void()> work);
 void synchronize(cudaStream_t stream);
+void drop_queued(cudaStream_t stream);
 void synchronize_all();
 
 }  // namespace warpseq::emulator
