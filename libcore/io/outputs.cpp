@@ -128,7 +128,12 @@ void OutputFile::write_at(uint64_t offset, Span<const uint8_t> bytes) const {
   check(write_fully(descriptor_, bytes, static_cast<int64_t>(offset)));
 }
 
+void OutputFile::finish() {
+  if (is_regular()) close();
+}
+
 void OutputFile::close() {
+  if (is_regular() && descriptor_ < 0) return;
   held_back_.insert(held_back_.end(), trailer_.begin(), trailer_.end());
   append(held_back_, true);
   if (pipe_) return;
@@ -152,19 +157,21 @@ void OutputFile::fail_to_write(int error_number) const {
 
 OutputFile& Outputs::open(const std::string& path) {
   if (path.empty()) fail(Exit::usage, "an output has an empty name.");
-  std::vector<std::string> inputs = protected_inputs();
-  inputs.insert(inputs.end(), inputs_.begin(), inputs_.end());
-  for (const std::string& input : inputs) {
-    if (same_regular_file(input == "-" ? "/dev/stdin" : input, path == "-" ? "/dev/stdout" : path))
-      fail(Exit::usage, "the output {} is also an input; give it another name.", path);
+  const std::string file = path == "-" ? "/dev/stdout" : path;
+  const auto is_it = [&](const std::string& input) {
+    return same_regular_file(input == "-" ? "/dev/stdin" : input, file);
+  };
+  if (std::error_code unreadable; fs::exists(file, unreadable) && (std::ranges::any_of(inputs_, is_it) ||
+                                                                   std::ranges::any_of(protected_inputs(), is_it))) {
+    fail(Exit::usage, "the output {} is also an input; give it another name.", path);
   }
   const std::string target = resolve(path);
   const int inherited = inherited_descriptor(path);
-  for (const OutputFile& file : files_) {
+  for (const OutputFile& other : files_) {
     const bool same_stream =
-        inherited < 0 ? file.working_path_ == path : inherited_descriptor(file.working_path_) == inherited;
-    if (file.final_path_ == target || (same_stream && path != "/dev/null")) {
-      fail(Exit::usage, "two outputs are both {}; give each a name of its own.", file.name());
+        inherited < 0 ? other.working_path_ == path : inherited_descriptor(other.working_path_) == inherited;
+    if (other.final_path_ == target || (same_stream && path != "/dev/null")) {
+      fail(Exit::usage, "two outputs are both {}; give each a name of its own.", other.name());
     }
   }
   return files_.emplace_back(path);

@@ -41,6 +41,8 @@ class OutputFile {
   /// Bytes that end the output if, and only if, the run succeeds, such as BGZF's end-of-file block.
   /// A pipe with a trailer lags by one byte, so that any gzip reader sees an unfinished stream as cut off.
   void set_trailer(std::string_view trailer) { trailer_ = trailer; }
+  /// Gives back the descriptor of a regular file that is complete, since a process may hold only so many.
+  void finish();
 
  private:
   friend class Outputs;

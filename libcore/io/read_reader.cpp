@@ -1,7 +1,9 @@
 #include "libcore/io/read_reader.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <map>
+#include <mutex>
 
 #include "libcore/cli/fail.hpp"
 #include "libcore/io/reading/lane.hpp"
@@ -30,18 +32,18 @@ class ReadReader::State {
   }
 
   void open_lane(size_t index) {
-    lanes[index] = std::make_unique<Lane>(inputs, index);
+    lanes[index] = std::make_shared<Lane>(inputs, index);
     std::optional<std::string>& header = sam_headers[index];
     if (const AlignmentSource* source = lanes[index]->streams()[0].alignments()) header = source->header_text();
   }
 
-  Lane& started_lane(size_t index, Runtime& runtime) {
+  Lane& started_lane(size_t index, Runtime& runtime, double threads) {
     if (!lanes[index]) open_lane(index);
     if (lanes[index]->paired() != paired) {
       fail(Exit::bad_input, "of {} and {}, one holds pairs and one single reads.", inputs.first[0],
            inputs.first[index]);
     }
-    lanes[index]->start(runtime);
+    lanes[index]->start(runtime, threads);
     return *lanes[index];
   }
 
@@ -80,13 +82,20 @@ class ReadReader::State {
   }
 
   ReadInputs inputs;
-  std::vector<std::unique_ptr<Lane>> lanes;
+  std::vector<std::shared_ptr<Lane>> lanes;
   bool paired = false;
+  std::mutex changing_lanes;
+  size_t current_lane = 0;
+  uint64_t taken_before = 0;  ///< the reads or pairs of the lanes before the current one
+  std::atomic<double> fraction_done = 0;
   std::map<size_t, std::optional<std::string>> sam_headers;  ///< of the lanes that were opened
   Buffer sample_text;
   std::vector<ReadRecord> sample_records[2];
   ReadBatch sample;
 };
+
+// The reader holds the text several times over: as inflated symbols, as a chunk, and as whole records.
+size_t BatchSize::bytes(Runtime& runtime) const { return runtime.batch_bytes(on_cpu, on_gpu, expansion + 8); }
 
 ReadReader::ReadReader(ReadInputs inputs) : state_(std::make_unique<State>(std::move(inputs))) {}
 ReadReader::~ReadReader() = default;
@@ -103,7 +112,7 @@ const ReadBatch& ReadReader::sample(Runtime& runtime, size_t count, size_t max_b
   state_->sample.mate_count = paired() ? 2 : 1;
   size_t index = 0;
   for (; index < state_->lanes.size() && count > 0 && max_bases > 0; ++index) {
-    Lane& lane = state_->started_lane(index, runtime);
+    Lane& lane = state_->started_lane(index, runtime, runtime.threads());
     runtime.run_host_batches(
         [&](Worker& worker) { return lane.queue_more(worker, BatchSize{}.on_cpu / 2, count, max_bases); });
     count -= lane.sampled().units;
@@ -113,28 +122,44 @@ const ReadBatch& ReadReader::sample(Runtime& runtime, size_t count, size_t max_b
   return state_->sample;
 }
 
-void ReadReader::for_each_batch(Runtime& runtime, BatchSize size,
-                                const std::function<void(Worker&, const ReadBatch&)>& process) {
-  // The reader holds the text several times over: as inflated symbols, as a chunk, and as whole records.
-  const size_t bytes = runtime.batch_bytes(size.on_cpu, size.on_gpu, size.expansion + 8);
-  const size_t lane_count = state_->lanes.size();
-  uint64_t before = 0;
-  for (size_t index = 0; index < lane_count; ++index) {
-    Lane& lane = state_->started_lane(index, runtime);
-    runtime.run_batches([&](Worker& worker) {
-      std::optional<ReadBatch> batch = lane.next(worker, bytes);
-      if (!batch || batch->size() == 0) return batch.has_value();
-      batch->lane = static_cast<int>(index);
-      batch->first_index += before;
-      process(worker, *batch);
-      const double done = lane.fraction_done();
-      runtime.log().progress(batch->first_index + batch->size(), paired() ? "pairs" : "reads",
-                             done < 0 ? done : (static_cast<double>(index) + done) / static_cast<double>(lane_count));
-      return true;
-    });
-    before += lane.taken();
-    state_->lanes[index].reset();
-  }
+void ReadReader::for_each_batch(Runtime& runtime, BatchSize size, const Process& process) {
+  const size_t bytes = size.bytes(runtime);
+  const Process with_progress = [&](Worker& worker, const ReadBatch& batch) {
+    process(worker, batch);
+    runtime.log().progress(batch.first_index + batch.size(), paired() ? "pairs" : "reads", fraction_done());
+  };
+  runtime.run_batches(
+      [&](Worker& worker) { return next_batch(worker, runtime, bytes, runtime.threads(), with_progress); });
 }
+
+bool ReadReader::next_batch(Worker& worker, Runtime& runtime, size_t bytes, double threads, const Process& process) {
+  State& state = *state_;
+  std::unique_lock lock(state.changing_lanes);
+  const size_t index = state.current_lane;
+  if (index == state.lanes.size()) return false;
+  state.started_lane(index, runtime, threads);
+  const std::shared_ptr<Lane> lane = state.lanes[index];
+  const uint64_t before = state.taken_before;
+  lock.unlock();
+
+  std::optional<ReadBatch> batch = lane->next(worker, bytes);
+  if (!batch) {
+    lock.lock();
+    if (state.current_lane == index) {
+      state.taken_before += lane->taken();
+      state.lanes[state.current_lane++].reset();
+    }
+    return state.current_lane < state.lanes.size();
+  }
+  const double done = lane->fraction_done();
+  state.fraction_done =
+      done < 0 ? done : (static_cast<double>(index) + std::min(done, 1.0)) / static_cast<double>(state.lanes.size());
+  batch->lane = static_cast<int>(index);
+  batch->first_index += before;
+  if (batch->size() > 0) process(worker, *batch);
+  return true;
+}
+
+double ReadReader::fraction_done() const { return state_->fraction_done; }
 
 }  // namespace warpseq

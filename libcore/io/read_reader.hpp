@@ -25,12 +25,16 @@ struct BatchSize {
   size_t on_cpu = size_t{2} << 20;
   size_t on_gpu = size_t{128} << 20;
   double expansion = 4;  ///< the stage's own device memory for each byte of text
+
+  [[nodiscard]] size_t bytes(Runtime& runtime) const;
 };
 
 /// Inflates, parses, checks and pairs reads on the workers that will process them. Bad input throws
 /// `Exit::bad_input`, naming the file, the record and the cause.
 class ReadReader {
  public:
+  using Process = std::function<void(Worker&, const ReadBatch&)>;
+
   /// Opens the first lane, and checks that the others exist.
   explicit ReadReader(ReadInputs inputs);
   ~ReadReader();
@@ -48,7 +52,12 @@ class ReadReader {
 
   /// Calls `process` on the runtime's workers with every batch, in the worker's memory, and logs the progress. No batch
   /// is empty or spans two lanes. Where batches end varies from run to run.
-  void for_each_batch(Runtime& runtime, BatchSize size, const std::function<void(Worker&, const ReadBatch&)>& process);
+  void for_each_batch(Runtime& runtime, BatchSize size, const Process& process);
+  /// One batch of that, for a caller that reads several samples side by side; false once there is no more. `threads`
+  /// is this sample's share of the runtime's.
+  bool next_batch(Worker& worker, Runtime& runtime, size_t bytes, double threads, const Process& process);
+  /// The share of the input that is used up; negative for a pipe.
+  [[nodiscard]] double fraction_done() const;
 
  private:
   class State;

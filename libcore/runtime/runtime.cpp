@@ -100,17 +100,18 @@ size_t Runtime::batch_bytes(size_t on_cpu, size_t on_gpu, double expansion) {
   return std::min(on_gpu, static_cast<size_t>(static_cast<double>(bytes_per_gpu_worker()) / expansion));
 }
 
-void Runtime::run(Workers& workers, size_t most_workers, const std::function<bool(Worker&)>& batch) {
-  const size_t most_busy = workers.front()->on_gpu() ? workers.size() : options_.threads;
+void Runtime::run(Workers& workers, size_t most_workers, size_t tracks,
+                  const std::function<bool(Worker&, size_t)>& batch) {
+  sequencer_.start_run(tracks, workers.front()->on_gpu() ? workers.size() : options_.threads);
   const auto work = [&](Worker& worker) {
-    while (const std::optional<uint64_t> ticket = sequencer_.begin(most_busy)) {
+    for (std::optional<Sequencer::Turn> turn; (turn = sequencer_.begin(turn));) {
       try {
-        worker.begin_batch(*ticket);
-        const bool more = batch(worker);
+        worker.begin_batch(turn->ticket);
+        const bool more = batch(worker, turn->track);
         worker.synchronize();
-        sequencer_.end(*ticket, more);
+        sequencer_.end(turn->ticket, more);
       } catch (...) {
-        sequencer_.fail(*ticket, std::current_exception());
+        sequencer_.fail(turn->ticket, std::current_exception());
       }
     }
   };
@@ -131,7 +132,7 @@ void Runtime::run(Workers& workers, size_t most_workers, const std::function<boo
 void Runtime::run_items(Workers& workers, size_t count, const std::function<void(Worker&, size_t)>& item) {
   Gate gate;
   size_t next = 0;
-  run(workers, count, [&](Worker& worker) {
+  run(workers, count, 1, [&](Worker& worker, size_t) {
     size_t mine = 0;
     worker.in_order(gate, [&] { mine = next++; });
     if (mine < count) item(worker, mine);
@@ -139,8 +140,17 @@ void Runtime::run_items(Workers& workers, size_t count, const std::function<void
   });
 }
 
-void Runtime::run_batches(const std::function<bool(Worker&)>& batch) { run(workers(), SIZE_MAX, batch); }
-void Runtime::run_host_batches(const std::function<bool(Worker&)>& batch) { run(host_workers_, SIZE_MAX, batch); }
+void Runtime::run_tracks(size_t tracks, const std::function<bool(Worker&, size_t)>& batch) {
+  run(workers(), SIZE_MAX, tracks, batch);
+}
+
+void Runtime::run_batches(const std::function<bool(Worker&)>& batch) {
+  run_tracks(1, [&](Worker& worker, size_t) { return batch(worker); });
+}
+
+void Runtime::run_host_batches(const std::function<bool(Worker&)>& batch) {
+  run(host_workers_, SIZE_MAX, 1, [&](Worker& worker, size_t) { return batch(worker); });
+}
 
 void Runtime::for_each(size_t count, const std::function<void(Worker&, size_t)>& item) {
   run_items(workers(), count, item);

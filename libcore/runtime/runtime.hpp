@@ -54,7 +54,9 @@ class Runtime {
   /// Calls `batch` on all workers, again and again, until it returns false. It takes its input and gives its output in
   /// `Worker::in_order` sections. Rethrows the earliest batch's failure.
   void run_batches(const std::function<bool(Worker&)>& batch);
-  /// The same on CPU workers, whatever the device; does not wait for a GPU to start.
+  /// The same for independent inputs side by side. Each track has gates of its own, and ends by itself.
+  void run_tracks(size_t tracks, const std::function<bool(Worker&, size_t track)>& batch);
+  /// As `run_batches` on CPU workers, whatever the device; does not wait for a GPU to start.
   void run_host_batches(const std::function<bool(Worker&)>& batch);
   /// Runs items 0 to `count` - 1 as one batch each, in that order at gates.
   void for_each(size_t count, const std::function<void(Worker&, size_t)>& item);
@@ -67,7 +69,7 @@ class Runtime {
 
   Workers& workers();
   [[nodiscard]] std::string describe_choice() const;
-  void run(Workers& workers, size_t most_workers, const std::function<bool(Worker&)>& batch);
+  void run(Workers& workers, size_t most_workers, size_t tracks, const std::function<bool(Worker&, size_t)>& batch);
   void run_items(Workers& workers, size_t count, const std::function<void(Worker&, size_t)>& item);
 
   RuntimeOptions options_;

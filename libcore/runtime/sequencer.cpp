@@ -11,20 +11,36 @@ struct Cancelled : std::exception {};
 
 }  // namespace
 
-std::optional<uint64_t> Sequencer::begin(size_t most_busy) {
+void Sequencer::start_run(size_t tracks, size_t most_busy) {
+  tracks_.assign(tracks, {});
+  open_tracks_ = tracks;
+  most_busy_ = most_busy;
+}
+
+std::optional<Sequencer::Turn> Sequencer::begin(std::optional<Turn> before) {
   std::unique_lock lock(mutex_);
-  may_begin_.wait(lock, [&] { return ended_ || running_.size() - waiting_ < most_busy; });
-  if (ended_) return std::nullopt;
-  running_.emplace_back().ticket = next_ticket_;
-  return next_ticket_++;
+  size_t track = before ? before->track : 0;
+  // No track is left without a batch, as one program may be writing the pipes of several.
+  const bool is_needed = before && !tracks_[track].ended && tracks_[track].running == 0;
+  may_begin_.wait(lock, [&] { return run_is_over() || is_needed || running_.size() - waiting_ < most_busy_; });
+  if (run_is_over()) return std::nullopt;
+  const auto load = [&](size_t index) { return std::pair(tracks_[index].ended, tracks_[index].running); };
+  for (size_t other = 0; other < tracks_.size(); ++other) {
+    if (load(other) < load(track)) track = other;
+  }
+  ++tracks_[track].running;
+  return running_.emplace_back().turn = {next_ticket_++, track};
 }
 
 void Sequencer::end(uint64_t ticket, bool more) {
   const std::scoped_lock lock(mutex_);
-  running_.remove_if([&](const Batch& batch) { return batch.ticket == ticket; });
-  ended_ = ended_ || !more;
+  const auto batch = find(ticket);
+  Track& track = tracks_[batch->turn.track];
+  running_.erase(batch);
+  --track.running;
+  if (!more && !std::exchange(track.ended, true)) --open_tracks_;
   // Otherwise the worker that has just finished takes the next batch itself.
-  if (ended_) may_begin_.notify_all();
+  if (run_is_over()) may_begin_.notify_all();
   wake_waiters();
 }
 
@@ -40,21 +56,19 @@ void Sequencer::fail(uint64_t ticket, std::exception_ptr failure) {
 }
 
 void Sequencer::finish_run() {
-  ended_ = false;
   failed_ticket_ = kNever;
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
 void Sequencer::enter(const Gate& gate, uint64_t ticket) {
   std::unique_lock lock(mutex_);
-  const auto batch = std::ranges::find(running_, ticket, &Batch::ticket);
+  const auto batch = find(ticket);
   if (batch == running_.end()) return;  // Outside a run, one thread visits the workers in turn.
-  const auto may_go_on = [&] { return ticket > failed_ticket_ || may_enter(gate, ticket); };
-  if (!may_go_on()) {
+  if (!may_go_on(gate, batch->turn)) {
     batch->awaited = &gate;
     ++waiting_;
     may_begin_.notify_one();
-    batch->wake.wait(lock, may_go_on);
+    batch->wake.wait(lock, [&] { return may_go_on(gate, batch->turn); });
     --waiting_;
     batch->awaited = nullptr;
   }
@@ -73,16 +87,20 @@ void Sequencer::stop_if_cancelled(uint64_t ticket) {
   if (ticket > failed_ticket_) throw Cancelled();
 }
 
-bool Sequencer::may_enter(const Gate& gate, uint64_t ticket) const {
-  return std::ranges::none_of(
-      running_, [&](const Batch& batch) { return batch.ticket >= gate.next_ticket_ && batch.ticket < ticket; });
+std::list<Sequencer::Batch>::iterator Sequencer::find(uint64_t ticket) {
+  return std::ranges::find(running_, ticket, [](const Batch& batch) { return batch.turn.ticket; });
+}
+
+bool Sequencer::may_go_on(const Gate& gate, Turn turn) const {
+  const auto comes_first = [&](const Batch& other) {
+    return other.turn.track == turn.track && other.turn.ticket >= gate.next_ticket_ && other.turn.ticket < turn.ticket;
+  };
+  return turn.ticket > failed_ticket_ || std::ranges::none_of(running_, comes_first);
 }
 
 void Sequencer::wake_waiters() {
   for (Batch& batch : running_) {
-    if (batch.awaited != nullptr && (batch.ticket > failed_ticket_ || may_enter(*batch.awaited, batch.ticket))) {
-      batch.wake.notify_one();
-    }
+    if (batch.awaited != nullptr && may_go_on(*batch.awaited, batch.turn)) batch.wake.notify_one();
   }
 }
 

@@ -1,9 +1,10 @@
 #include "stages/qc/measure.hpp"
 
 #include <cmath>
+#include <deque>
 #include <mutex>
-#include <span>
 
+#include "libcore/io/read_reader.hpp"
 #include "libcore/report/totals.hpp"
 #include "libcore/runtime/resident.hpp"
 
@@ -207,6 +208,16 @@ class Surveyor {
   Counts counts_;
 };
 
+/// A sample on its way through. Its first batch opens it, since opening a pipe may wait for the work on another.
+struct Track {
+  Track(Runtime& runtime, const Options& options, const Settings& settings) : surveyor(runtime, options, settings) {}
+
+  Surveyor surveyor;
+  std::mutex opening;
+  std::unique_ptr<ReadReader> reader;
+  std::atomic<double> fraction_done = 0;
+};
+
 }  // namespace
 
 GcSpan::GcSpan(int gc_length, int gc) : length(gc_length) {
@@ -218,11 +229,29 @@ GcSpan::GcSpan(int gc_length, int gc) : length(gc_length) {
   highest = rounded_percent(2 * gc + 1);
 }
 
-Counts measure(Runtime& runtime, ReadReader& reader, const Options& options, const Settings& settings) {
-  Surveyor surveyor(runtime, options, settings);
-  reader.for_each_batch(runtime, {.expansion = 1},
-                        [&](Worker& worker, const ReadBatch& batch) { surveyor.process(worker, batch); });
-  return surveyor.finish();
+std::vector<Counts> measure(Runtime& runtime, std::span<const Source> sources, const Options& options,
+                            const Settings& settings, const std::function<void(size_t, double)>& show_progress) {
+  const size_t bytes = BatchSize{.expansion = 1}.bytes(runtime);
+  const std::vector<double> shares = shares_of_work(sources);
+  const bool has_pipe = std::ranges::any_of(sources, &Source::is_pipe);
+  std::deque<Track> tracks;
+  while (tracks.size() < sources.size()) tracks.emplace_back(runtime, options, settings);
+
+  runtime.run_tracks(tracks.size(), [&](Worker& worker, size_t index) {
+    Track& track = tracks[index];
+    if (const std::scoped_lock lock(track.opening); !track.reader) track.reader = open_reads(sources[index], options);
+    const auto process = [&](Worker&, const ReadBatch& batch) {
+      track.surveyor.process(worker, batch);
+      track.fraction_done = track.reader->fraction_done();
+      double done = 0;
+      for (size_t other = 0; other < tracks.size(); ++other) done += shares[other] * tracks[other].fraction_done;
+      show_progress(batch.size(), has_pipe ? -1 : done);
+    };
+    return track.reader->next_batch(worker, runtime, bytes, shares[index] * runtime.threads(), process);
+  });
+  std::vector<Counts> counts;
+  for (; !tracks.empty(); tracks.pop_front()) counts.push_back(tracks.front().surveyor.finish());
+  return counts;
 }
 
 }  // namespace warpseq::qc

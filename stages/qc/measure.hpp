@@ -1,13 +1,15 @@
-// One pass over a sample's reads.
+// One pass over the reads of some samples.
 #pragma once
 
 #include <array>
 #include <map>
+#include <span>
 
-#include "libcore/io/read_reader.hpp"
 #include "libcore/report/cycle_table.hpp"
+#include "libcore/runtime/runtime.hpp"
 #include "stages/qc/sequence_counts.hpp"
 #include "stages/qc/settings.hpp"
+#include "stages/qc/sources.hpp"
 
 namespace warpseq::qc {
 
@@ -44,6 +46,9 @@ struct Counts {
 /// Long reads are classed by the logarithm of their length.
 inline constexpr int kLengthClassesPerDecade = 10;
 
-Counts measure(Runtime& runtime, ReadReader& reader, const Options& options, const Settings& settings);
+/// Reads the samples side by side. `show_progress` gets each batch's reads, and the share of all that is done or, if
+/// there is a pipe, a negative number.
+std::vector<Counts> measure(Runtime& runtime, std::span<const Source> sources, const Options& options,
+                            const Settings& settings, const std::function<void(size_t, double)>& show_progress);
 
 }  // namespace warpseq::qc

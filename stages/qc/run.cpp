@@ -1,3 +1,4 @@
+#include <atomic>
 #include <filesystem>
 
 #include "libcore/cli/fail.hpp"
@@ -13,76 +14,47 @@ namespace fs = std::filesystem;
 constexpr double kCpuSecondsPerByte = 1.5e-9;
 /// With nothing to write, a worker mostly waits for inflate, so more of them keep the cores reading.
 constexpr int kStreams = 6;
+/// How many samples are open at once. Each holds some 15 MB of counts.
+constexpr size_t kOpenPerThread = 4, kMostOpen = 32;
 
-/// The files that one report is about.
-struct Source {
-  std::vector<std::string> files;
-  std::string file_name;
-  fs::path stem;  ///< of the reports' paths
+/// A sample's outputs. They are opened before the work, so that a folder without permission is seen at once.
+struct ReportFiles {
+  ReportFiles(const Source& source, const Options& options, Outputs& outputs)
+      : folder(source.stem.string() + "_fastqc"),
+        page(outputs.open(folder + ".html")),
+        json(outputs.open(source.stem.string() + ".qc.json")) {
+    if (!options.extract || !options.delete_zip) zip = &outputs.open(folder + ".zip");
+    if (!options.extract) return;
+    for (const char* name : kArchived) extracted.push_back(&outputs.open(folder + "/" + name));
+  }
+
+  static constexpr std::array kArchived = {"summary.txt", "fastqc_data.txt", "fastqc_report.html"};
+
+  std::string folder;
+  OutputFile &page, &json;
+  OutputFile* zip = nullptr;
+  std::vector<OutputFile*> extracted;
 };
 
-/// "NAME_001.fastq.gz" as "NAME.fastq.gz".
-std::string casava_name(std::string name) {
-  const size_t extension = std::min(name.rfind(".fastq"), name.rfind(".fq"));
-  if (extension == std::string::npos || extension < 4) return name;
-  const size_t mark = name.find_last_not_of("0123456789", extension - 1);
-  return mark == extension - 4 && name[mark] == '_' ? name.erase(mark, 4) : name;
-}
-
-std::vector<Source> find_sources(const Options& options) {
-  std::vector<Source> sources;
-  for (const std::string& input : options.inputs) {
-    const bool streamed = input == "-" || input == "stdin" || input.starts_with("stdin:");
-    const fs::path path = !streamed ? input : input.size() > 6 ? input.substr(6) : "stdin";
-    const std::string file_name = options.casava ? casava_name(path.filename()) : path.filename().string();
-    std::string stem = file_name;
-    for (const std::string_view extension :
-         {".gz", ".bgz", ".txt", ".fastq", ".fq", ".fasta", ".fa", ".sam", ".bam", ".ubam", ".cram"}) {
-      if (stem.ends_with(extension)) stem.resize(stem.size() - extension.size());
-    }
-    const fs::path folder = !options.output_folder.empty() ? fs::path(options.output_folder)
-                            : input.starts_with("/dev/") && !input.starts_with("/dev/shm/") ? fs::path()
-                                                                                            : path.parent_path();
-    const auto same = std::ranges::find(sources, folder / stem, &Source::stem);
-    if (same == sources.end()) {
-      sources.push_back({{streamed ? "-" : input}, file_name, folder / stem});
-    } else if (options.casava && file_name != path.filename() && std::ranges::count(same->files, input) == 0) {
-      same->files.push_back(input);
-    } else {
-      fail(Exit::usage, "the reports of {} and {} would have the same name; give each its own run and --outdir.",
-           same->files[0], input);
-    }
-  }
-  return sources;
-}
-
-ReadInputs inputs_of(const Source& source) { return {.first = source.files, .second = {}, .pair_alignments = false}; }
-
-SampleResult report_on(const Source& source, Runtime& runtime, const Options& options, const Settings& settings,
-                       Outputs& outputs) {
-  ReadReader reader(inputs_of(source));
-  if (!options.format.empty() && (options.format == "fastq") != (reader.sam_header() == nullptr)) {
-    fail(Exit::bad_input, "{} is not {}, as --format says.", source.files[0], options.format);
-  }
-  const std::string folder = source.stem.string() + "_fastqc";
-  OutputFile& page = outputs.open(folder + ".html");
-  const Counts counts = measure(runtime, reader, options, settings);
-  const Sample sample{options, settings, counts, summarise(source.file_name, counts)};
+SampleResult report_on(const Sample& sample, Runtime& runtime, const ReportFiles& files) {
   const Modules modules = run_modules(sample);
-
-  const std::vector<NamedText> files = {
-      {"summary.txt", summary_text(sample, modules)},
-      {"fastqc_data.txt", data_text(modules)},
-      {"fastqc_report.html", html_report(sample, modules, runtime.on_gpu() ? "GPU" : "CPU")}};
-  page.write(files.back().text);
-  outputs.open(source.stem.string() + ".qc.json").write(json_report(sample, modules, runtime.device_name()));
-  if (!options.extract || !options.delete_zip) {
-    write_zip(outputs.open(folder + ".zip").working_path(), folder + ".zip", fs::path(folder).filename(), files);
+  const std::vector<NamedText> archived = {
+      {ReportFiles::kArchived[0], summary_text(sample, modules)},
+      {ReportFiles::kArchived[1], data_text(modules)},
+      {ReportFiles::kArchived[2], html_report(sample, modules, runtime.on_gpu() ? "GPU" : "CPU")}};
+  const auto write = [](OutputFile& file, std::string_view text) {
+    file.write(text);
+    file.finish();
+  };
+  write(files.page, archived.back().text);
+  write(files.json, json_report(sample, modules, runtime.device_name()));
+  for (size_t index = 0; index < files.extracted.size(); ++index) write(*files.extracted[index], archived[index].text);
+  if (files.zip != nullptr) {
+    write_zip(files.zip->working_path(), files.zip->name(), fs::path(files.folder).filename(), archived);
+    files.zip->finish();
   }
-  for (const auto& [name, text] : options.extract ? files : std::vector<NamedText>())
-    outputs.open(folder + "/" + name).write(text);
 
-  SampleResult result{source.file_name, sample.summary.reads, sample.summary.bases, {}, {}};
+  SampleResult result{sample.summary.file_name, sample.summary.reads, sample.summary.bases, {}, {}};
   for (const Module& module : modules) {
     if (module.grade != report::Grade::pass)
       (module.grade == report::Grade::warn ? result.warnings : result.failures).push_back(module.name);
@@ -97,19 +69,34 @@ Result run(const Options& options) {
   const Settings settings = load_settings(options);
   std::vector<std::string> files;
   for (const Source& source : sources) files.insert(files.end(), source.files.begin(), source.files.end());
-  for (const std::string& file : files) {
-    // A missing file is reported before any work. A pipe can be opened only once.
-    std::error_code unreadable;
-    if (file != "-" && !fs::is_other(file, unreadable)) const InputFile readable(file);
-  }
-  Runtime runtime("warpseq-qc", options.runtime,
+  // One program may be writing all the pipes, so none must wait for a worker.
+  const int pipes = static_cast<int>(std::min<size_t>(std::ranges::count_if(sources, &Source::is_pipe), kMostOpen));
+  RuntimeOptions with_pipes = options.runtime;
+  with_pipes.threads = std::max(with_pipes.threads > 0 ? with_pipes.threads : available_threads(), pipes);
+  Runtime runtime("warpseq-qc", with_pipes,
                   {.cpu_seconds = estimate_text_bytes(files) * kCpuSecondsPerByte,
-                   .streams_per_gpu = kStreams,
+                   .streams_per_gpu = std::max(kStreams, pipes),
                    .spare_cpu_workers = true});
   files.insert(files.end(), {options.adapters, options.contaminants, options.limits});
   Outputs outputs(files);
   Result result;
-  for (const Source& source : sources) result.samples.push_back(report_on(source, runtime, options, settings, outputs));
+  result.samples.resize(sources.size());
+  std::atomic<uint64_t> reads = 0;
+  const size_t most_open = std::min(kMostOpen, kOpenPerThread * runtime.threads());
+  for (size_t first = 0; first < sources.size(); first += most_open) {
+    const auto group = std::span(sources).subspan(first, std::min(most_open, sources.size() - first));
+    std::vector<ReportFiles> reports;
+    for (const Source& source : group) reports.emplace_back(source, options, outputs);
+    const std::vector<Counts> counts = measure(runtime, group, options, settings, [&](size_t more, double done) {
+      const double samples_done = static_cast<double>(first) + done * static_cast<double>(group.size());
+      runtime.log().progress(reads += more, "reads",
+                             done < 0 ? done : samples_done / static_cast<double>(sources.size()));
+    });
+    runtime.for_each_on_host(group.size(), [&](Worker&, size_t index) {
+      const Sample sample{options, settings, counts[index], summarise(group[index].file_name, counts[index])};
+      result.samples[first + index] = report_on(sample, runtime, reports[index]);
+    });
+  }
   outputs.commit();
   for (const SampleResult& sample : result.samples) {
     runtime.log().info(fmt::format("{}: {} reads, {}; checks with a warning: {}, failed: {}", sample.name,

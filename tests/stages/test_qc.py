@@ -2,7 +2,10 @@
 
 import gzip
 import json
+import os
+import resource
 import shutil
+import subprocess
 import zipfile
 from collections import Counter
 from random import Random
@@ -103,6 +106,34 @@ def test_device_threads_and_batch_size_change_nothing(warpseq, example, tmp_path
     assert texts[0] == texts[1]
     assert f"Total Sequences\t{len(read_fastq(example / 'lane1_1.fq.gz'))}\n" in texts[0]
     assert ">>Per tile sequence quality" in texts[0]
+
+
+def test_files_side_by_side_give_the_reports_of_each_alone(warpseq, example, tmp_path, device):
+    files = sorted(example.glob("*.fq.gz"))
+    warpseq("qc", *files, "-o", tmp_path / "all", "--device", device, "--threads", 3, "--batch-size", 200)
+    for file in files[::2]:
+        warpseq("qc", file, "-o", tmp_path / "one", "--device", device)
+        name = file.name.replace(".fq.gz", ".qc.json")
+        together, alone = (json.loads((tmp_path / folder / name).read_text()) for folder in ("all", "one"))
+        assert together | {"command": ""} == alone | {"command": ""}
+
+
+def test_more_files_than_descriptors_each_get_their_reports(warpseq, tmp_path):
+    files = [write_fastq(tmp_path / f"s{count}.fq", [make_read("r", "ACGT")] * count) for count in range(1, 101)]
+    warpseq("qc", *files, "--threads", 2, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64)))
+    reports = [json.loads(file.with_suffix(".qc.json").read_text()) for file in files]
+    assert [report["summary"]["reads"] for report in reports] == list(range(1, 101))
+
+
+@pytest.mark.parametrize("script", ["tee a < in > b", "cat in > b; cat in > a"], ids=["at once", "in turn"])
+def test_one_program_may_write_all_the_pipes(warpseq, tmp_path, script):
+    """There is more text than a pipe is read ahead."""
+    (tmp_path / "in").write_text(fastq_text([make_read("r", "ACGT" * 100)]) * 30_000)
+    os.mkfifo(tmp_path / "a")
+    os.mkfifo(tmp_path / "b")
+    with subprocess.Popen(["timeout", "60", "sh", "-c", script], cwd=tmp_path):
+        warpseq("qc", "a", "b", "--threads", 1, cwd=tmp_path, timeout=60)
+    assert [json.loads((tmp_path / f"{name}.qc.json").read_text())["summary"]["reads"] for name in "ab"] == [30_000] * 2
 
 
 def test_standard_input_fasta_and_an_empty_file_each_get_their_reports(warpseq, tmp_path):

@@ -1,6 +1,7 @@
 #include "libcore/io/reading/lane.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <future>
 
 #include "libcore/cli/fail.hpp"
@@ -30,9 +31,12 @@ Lane::Lane(const ReadInputs& inputs, size_t index) : rules_{inputs.interleaved, 
   }
 }
 
-void Lane::start(Runtime& runtime) {
+void Lane::start(Runtime& runtime, double threads) {
   if (std::exchange(started_, true)) return;
-  for (RecordStream& stream : streams_) stream.start(runtime, static_cast<int>(streams_.size()));
+  const double per_file = threads / static_cast<double>(streams_.size());
+  // Guessing takes a thread longer than inflating in order does, so it pays only where threads would otherwise wait.
+  const bool guess = per_file > 2 || runtime.expects_gpu();
+  for (RecordStream& stream : streams_) stream.start(static_cast<int>(std::ceil(per_file)), guess);
 }
 
 double Lane::fraction_done() const {

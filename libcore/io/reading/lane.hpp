@@ -23,7 +23,8 @@ class Lane {
 
   Lane(const ReadInputs& inputs, size_t index);
 
-  void start(Runtime& runtime);
+  /// `threads` is the lane's share of the runtime's.
+  void start(Runtime& runtime, double threads);
   [[nodiscard]] bool paired() const { return streams_.size() == 2 || rules_.interleaved; }
   [[nodiscard]] const ParseRules& rules() const { return rules_; }
   [[nodiscard]] const std::deque<RecordStream>& streams() const { return streams_; }

@@ -30,9 +30,9 @@ RecordStream::RecordStream(std::unique_ptr<InputFile> file, uint32_t max_length)
   source_ = std::move(source);
 }
 
-void RecordStream::start(Runtime& runtime, int files) {
-  if (alignments_ != nullptr) return alignments_->use_threads(runtime.threads());
-  source_ = open_text_source(*file_, runtime, files);
+void RecordStream::start(int threads, bool guess) {
+  if (alignments_ != nullptr) return alignments_->use_threads(threads);
+  source_ = open_text_source(*file_, guess);
 }
 
 Piece RecordStream::load(Worker& worker, const Claim& claim) {

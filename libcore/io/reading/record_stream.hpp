@@ -36,8 +36,8 @@ class RecordStream {
  public:
   RecordStream(std::unique_ptr<InputFile> file, uint32_t max_length);
 
-  /// Chooses how the file is read. `files` is how many are read side by side.
-  void start(Runtime& runtime, int files);
+  /// Gives HTSlib its `threads`, or says whether batches should `guess` at gzip data; see `open_text_source`.
+  void start(int threads, bool guess);
   [[nodiscard]] const InputFile& file() const { return *file_; }
   /// Null for a file of text.
   [[nodiscard]] AlignmentSource* alignments() const { return alignments_; }

@@ -69,12 +69,9 @@ Span<uint8_t> load_range(Worker& worker, const InputFile& file, uint64_t offset,
   return loaded;
 }
 
-std::unique_ptr<TextSource> open_text_source(const InputFile& file, Runtime& runtime, int files) {
+std::unique_ptr<TextSource> open_text_source(const InputFile& file, bool guess) {
   if (file.compression() == InputFile::Compression::none) return std::make_unique<PlainSource>(file);
-  // Guessing takes a thread longer than inflating in order does, so it pays only where threads would otherwise wait.
-  const bool shared_out =
-      file.compression() == InputFile::Compression::bgzf || runtime.threads() > 2 * files || runtime.expects_gpu();
-  if (shared_out) return std::make_unique<GzipSource>(file);
+  if (guess || file.compression() == InputFile::Compression::bgzf) return std::make_unique<GzipSource>(file);
   return std::make_unique<SerialSource>(file);
 }
 

@@ -49,7 +49,7 @@ inline Span<uint8_t> alloc_text(Worker& worker, size_t bytes) {
 /// An available range of a file, in memory from `alloc_text`.
 Span<uint8_t> load_range(Worker& worker, const InputFile& file, uint64_t offset, size_t bytes);
 
-/// The quickest source for a file of text on this runtime. `files` is how many are read side by side.
-std::unique_ptr<TextSource> open_text_source(const InputFile& file, Runtime& runtime, int files);
+/// With `guess`, all batches inflate ordinary gzip at once, as they always do BGZF; without, they take turns.
+std::unique_ptr<TextSource> open_text_source(const InputFile& file, bool guess);
 
 }  // namespace warpseq

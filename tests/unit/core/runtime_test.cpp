@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <numeric>
 #include <thread>
@@ -60,6 +61,49 @@ TEST_CASE("a spare worker begins a batch only while another waits at a gate") {
     worker.in_order(gate, [] {});
   });
   CHECK(begun == 6);
+}
+
+TEST_CASE("each track's batches pass its gate in order, and the workers gather on the tracks that are left") {
+  for (const Device device : devices()) {
+    Runtime runtime("test", quiet_options(device, 3), {.spare_cpu_workers = true});
+    struct Track {
+      Gate taking, giving;
+      size_t next = 0;
+      std::vector<size_t> given;
+    };
+    std::array<Track, 5> tracks;
+    const std::array<size_t, 5> lengths = {3, 200, 0, 40, 1};
+    std::array<bool, 8> served_longest{};
+    runtime.run_tracks(tracks.size(), [&](Worker& worker, size_t index) {
+      Track& track = tracks[index];
+      size_t item = 0;
+      worker.in_order(track.taking, [&] { item = track.next++; });
+      if (item >= lengths[index]) return false;
+      if (index == 1) served_longest[worker.index()] = true;
+      std::this_thread::sleep_for(std::chrono::microseconds(mix_bits(item) % 300));
+      worker.in_order(track.giving, [&] { track.given.push_back(item); });
+      return true;
+    });
+    for (size_t index = 0; index < tracks.size(); ++index) {
+      CHECK(tracks[index].given.size() == lengths[index]);
+      CHECK(std::ranges::is_sorted(tracks[index].given));
+    }
+    CHECK(std::ranges::count(served_longest, true) > 1);
+  }
+}
+
+TEST_CASE("a batch that waits holds up no other track, and a failure ends them all") {
+  Runtime runtime("test", quiet_options(Device::cpu, 2), {});
+  std::array<Gate, 2> gates;
+  std::atomic<int> passed = 0;
+  const auto batch = [&](Worker& worker, size_t track) {
+    while (track == 0 && passed < 10) std::this_thread::yield();
+    worker.in_order(gates[track], [&] {
+      if (track == 1 && ++passed == 10) fail(Exit::bad_input, "the tenth");
+    });
+    return true;
+  };
+  CHECK(message_of(Exit::bad_input, [&] { runtime.run_tracks(2, batch); }) == "the tenth");
 }
 
 TEST_CASE("an arena's pieces are aligned and apart, and are reused after a rewind") {
