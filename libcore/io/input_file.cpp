@@ -29,13 +29,12 @@ InputFile::InputFile(const std::string& path) : name_(path == "-" ? "standard in
 
   htsFormat detected{};
   if (!stream_ || hts_detect_format(stream_.get(), &detected) != 0) fail_to_read(errno);
-  if (detected.format == sam || detected.format == bam || detected.format == cram) {
-    format_ = Format::alignments;
-  } else if (detected.compression == gzip || detected.compression == razf_compression) {
+  if (detected.format == sam || detected.format == bam || detected.format == cram) format_ = Format::alignments;
+  if (detected.compression == gzip || detected.compression == razf_compression) {
     compression_ = Compression::gzip;
   } else if (detected.compression == bgzf) {
     compression_ = Compression::bgzf;
-  } else if (detected.compression != no_compression) {
+  } else if (detected.compression != no_compression && format_ == Format::text) {
     fail(Exit::bad_input, "{} is compressed with something other than gzip; decompress it, or pipe it in.", name_);
   }
   if (size_ || format_ == Format::alignments) return;

@@ -5,12 +5,24 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 #include "libcore/cli/fail.hpp"
-#include "libcore/io/reading/record_queue.hpp"
 #include "libcore/io/text.hpp"
 
 namespace warpseq {
+namespace {
+
+StoredRead view_of(const bam1_t* record, uint64_t number) {
+  const uint8_t* const bases = bam_get_seq(record);
+  return {number,
+          record->core.flag,
+          bam_get_qname(record),
+          static_cast<uint32_t>(record->core.l_qseq),
+          {bases, static_cast<size_t>(record->data + record->l_data - bases)}};
+}
+
+}  // namespace
 
 AlignmentSource::AlignmentSource(InputFile& file)
     : file_(file),
@@ -24,15 +36,18 @@ AlignmentSource::AlignmentSource(InputFile& file)
   // Without a search path, HTSlib would ask a public server for a CRAM file's reference.
   if (decoder_->is_cram != 0) setenv("REF_PATH", "%s", 0);
   if (const char* text = sam_hdr_str(header_.get()); text != nullptr) header_text_ = text;
+  if (decoder_->format.format == bam && file.compression() == InputFile::Compression::bgzf && file.size()) {
+    splitter_.emplace(file.name(), bgzf_utell(decoder_->fp.bgzf));
+    inflated_ = open_text_source(file, true);
+  }
   advance();
   paired_ = !ended_ && (record_->core.flag & BAM_FPAIRED) != 0;
-  lacks_qualities_ = !ended_ && record_->core.l_qseq > 0 && bam_get_qual(record_)[0] == 0xff;
+  lacks_qualities_ = !ended_ && view_of(record_.get(), records_).lacks_qualities();
 }
 
 void AlignmentSource::use_threads(int threads) {
   // Threads of its own hide a pipe's missing end from HTSlib's reader.
-  if (threads > 1 && file_.size() && decoder_->format.format != sam)
-    hts_set_threads(decoder_.get(), std::min(threads, 8));
+  if (threads > 1 && file_.size() && decoder_->is_cram != 0) hts_set_threads(decoder_.get(), std::min(threads, 8));
 }
 
 void AlignmentSource::advance() {
@@ -40,7 +55,7 @@ void AlignmentSource::advance() {
   do {
     status = sam_read1(decoder_.get(), header_.get(), record_.get());
     ++records_;
-  } while (status >= 0 && (record_->core.flag & (BAM_FSECONDARY | BAM_FSUPPLEMENTARY)) != 0);
+  } while (status >= 0 && !view_of(record_.get(), records_).is_primary());
   ended_ = status < 0;
   const bool is_cram = decoder_->is_cram != 0;
   const bool lacks_end = ended_ && !file_.size() &&
@@ -52,72 +67,46 @@ void AlignmentSource::advance() {
   }
 }
 
-void AlignmentSource::refuse(uint64_t number, const bam1_t* record, const char* cause) const {
-  fail_at_record(file_.name(), number - 1, bam_get_qname(record), cause);
+std::vector<StoredRead> AlignmentSource::decode(Worker& worker, size_t text_bytes) {
+  std::vector<StoredRead> reads;
+  Span<uint8_t> room;
+  const auto keep = [&](Span<const uint8_t> bytes) {
+    if (room.size() < bytes.size()) room = worker.staging<uint8_t>(std::max(bytes.size(), text_bytes / 4));
+    std::ranges::copy(bytes, room.begin());
+    return std::exchange(room, room.subspan(bytes.size())).first(bytes.size());
+  };
+  for (size_t bytes = 0; !ended_ && bytes < text_bytes; advance()) {
+    StoredRead& read = reads.emplace_back(view_of(record_.get(), records_));
+    read.name = text_of(keep(bytes_of(read.name)));
+    read.rest = keep(read.rest);
+    bytes += record_->l_data + read.packed_bytes();
+  }
+  return reads;
 }
 
-void AlignmentSource::append_fastq(const Stored& stored, std::vector<uint8_t>& bytes, std::string& text) const {
-  const bam1_t view{.core = stored.core, .data = &bytes[stored.data]};
-  const bam1_t* record = &view;
-  text.append("@").append(bam_get_qname(record));
-  const uint8_t* const tags_end = record->data + stored.size;
-  kstring_t formatted{};
-  const std::unique_ptr<kstring_t, void (*)(kstring_t*)> owner(&formatted, ks_free);
-  for (const uint8_t* tag = bam_get_aux(record); tags_end - tag >= 4;) {
-    tag = sam_format_aux1(tag, tag[2], tag + 3, tags_end, ks_clear(&formatted));
-    if (tag == nullptr) refuse(stored.number, record, "a tag is damaged.");
-    text.append("\t").append(formatted.s, formatted.l);
-  }
-
-  const size_t length = record->core.l_qseq, bases = text.size() + 1, qualities = bases + length + 3;
-  text.append(2 * length + 5, '\n');
-  text[qualities - 2] = '+';
-  const bool reverse = bam_is_rev(record);
-  const char* const letters = reverse ? "NTGKCYSBAWRDMHVN" : "NACMGRSVTWYHKDBN";
-  const uint8_t* const packed = bam_get_seq(record);
-  const uint8_t* const scores = bam_get_qual(record);
-  if (lacks_qualities_ && length > 0 && scores[0] != 0xff) {
-    refuse(stored.number, record, "it has qualities, but the file's first read has none.");
-  }
-  // Among reads that have qualities, one without gets Q1, as in samtools fastq.
-  const int missing = lacks_qualities_ ? 'I' - '!' : 1;
-  for (size_t cycle = 0; cycle < length; ++cycle) {
-    const size_t from = reverse ? length - 1 - cycle : cycle;
-    text[bases + cycle] = letters[bam_seqi(packed, from)];
-    text[qualities + cycle] = static_cast<char>('!' + (scores[0] == 0xff ? missing : std::min<int>(scores[from], 93)));
+void AlignmentSource::check_pairs(const std::vector<StoredRead>& reads) {
+  for (const StoredRead& read : reads) {
+    if ((read.flag & (reads_++ % 2 == 0 ? BAM_FREAD1 : BAM_FREAD2)) != 0) continue;
+    read.refuse(file_.name(), "each first mate must be followed by its second. Group them with samtools collate.");
   }
 }
 
 Claim AlignmentSource::claim(size_t text_bytes) {
-  // The host decodes, so larger batches gain a GPU nothing, and their buffers would come fresh from the system.
-  return {0, 0, std::min(text_bytes, size_t{16} << 20)};
+  // The host makes the text, so larger batches gain a GPU nothing, and would only pin more memory.
+  text_bytes = std::min(text_bytes, size_t{16} << 20);
+  return inflated_ ? inflated_->claim(text_bytes) : Claim{0, 0, text_bytes};
 }
 
 Chunk AlignmentSource::load(Worker& worker, const Claim& claim) {
-  std::vector<Stored> records;
-  std::vector<uint8_t> bytes;
-  bytes.reserve(claim.text_bytes);
-  records.reserve(claim.text_bytes / 256);
-  bool last = false;
+  Chunk chunk = inflated_ ? inflated_->load(worker, claim) : Chunk{};
+  const Span<const uint8_t> bytes = worker.download(chunk.text);
+  std::vector<StoredRead> reads;
   worker.in_order(gate_, [&] {
-    for (size_t text_bytes = 0; !ended_ && text_bytes < claim.text_bytes; advance()) {
-      const bam1_t* record = record_.get();
-      if (expect_pairs_ && (record->core.flag & (reads_++ % 2 == 0 ? BAM_FREAD1 : BAM_FREAD2)) == 0) {
-        refuse(records_, record, "each first mate must be followed by its second. Group them with samtools collate.");
-      }
-      records.push_back({record->core, bytes.size(), static_cast<size_t>(record->l_data), records_});
-      bytes.insert(bytes.end(), record->data, record->data + record->l_data);
-      text_bytes += record->l_data + record->core.l_qseq / 2;
-    }
-    last = ended_;
+    reads = inflated_ ? splitter_->split(worker, bytes, chunk.last) : decode(worker, claim.text_bytes);
+    if (!inflated_) chunk.last = ended_;
+    if (expect_pairs_) check_pairs(reads);
   });
-  std::string text;
-  text.reserve(bytes.size() + bytes.size() / 2);
-  for (const Stored& record : records) append_fastq(record, bytes, text);
-  const Span<uint8_t> loaded = alloc_text(worker, text.size());
-  worker.copy(loaded, bytes_of(text));
-  worker.synchronize();
-  return {loaded, last};
+  return {as_fastq(worker, reads, file_.name(), lacks_qualities_), chunk.last};
 }
 
 }  // namespace warpseq

@@ -3,15 +3,17 @@
 #include <htslib/sam.h>
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "libcore/io/reading/bam_splitter.hpp"
 #include "libcore/io/reading/text_source.hpp"
 
 namespace warpseq {
 
-/// The reads of a SAM, BAM or CRAM file as FASTQ text: primary records only, in the direction they were sequenced,
-/// with their tags after the name. HTSlib decodes them, for one batch at a time.
+/// The primary records of a SAM, BAM or CRAM file as FASTQ text. HTSlib decodes them for one batch at a time, but a
+/// regular BAM file is inflated by all batches at once, on their own devices.
 class AlignmentSource final : public TextSource {
  public:
   explicit AlignmentSource(InputFile& file);
@@ -27,24 +29,20 @@ class AlignmentSource final : public TextSource {
 
   Claim claim(size_t text_bytes) override;
   Chunk load(Worker& worker, const Claim& claim) override;
-  [[nodiscard]] uint64_t position() const override { return file_.decoded_bytes(); }
+  [[nodiscard]] uint64_t position() const override { return inflated_ ? inflated_->position() : file_.decoded_bytes(); }
 
  private:
-  /// A record whose `data` is an offset into its batch's bytes.
-  struct Stored {
-    bam1_core_t core;
-    size_t data, size;
-    uint64_t number;
-  };
-
   void advance();
-  void append_fastq(const Stored& stored, std::vector<uint8_t>& bytes, std::string& text) const;
-  [[noreturn]] void refuse(uint64_t number, const bam1_t* record, const char* cause) const;
+  /// The next records from HTSlib, copied into the worker's staging memory.
+  std::vector<StoredRead> decode(Worker& worker, size_t text_bytes);
+  void check_pairs(const std::vector<StoredRead>& reads);
 
   InputFile& file_;
   std::unique_ptr<htsFile, int (*)(htsFile*)> decoder_;
   std::unique_ptr<sam_hdr_t, void (*)(sam_hdr_t*)> header_;
   std::unique_ptr<bam1_t, void (*)(bam1_t*)> record_;
+  std::unique_ptr<TextSource> inflated_;
+  std::optional<BamSplitter> splitter_;
   std::string header_text_;
   uint64_t records_ = 0, reads_ = 0;
   bool ended_ = false, paired_ = false, expect_pairs_ = false, lacks_qualities_ = false;

@@ -1,4 +1,6 @@
 #include <fmt/core.h>
+#include <htslib/bgzf.h>
+#include <htslib/hts_endian.h>
 #include <htslib/sam.h>
 #include <sys/stat.h>
 
@@ -56,6 +58,24 @@ std::optional<std::vector<Read>> read_with_htslib(const std::string& path) {
     }
   }
   return status == -1 ? std::optional(reads) : std::nullopt;
+}
+
+/// What HTSlib makes of a SAM file as BAM, before compression.
+std::string bam_bytes(const TempFolder& folder, const std::string& sam) {
+  const std::string path = folder.write("raw.bam", "");
+  {
+    const std::unique_ptr<htsFile, int (*)(htsFile*)> in(hts_open(sam.c_str(), "r"), hts_close);
+    const std::unique_ptr<htsFile, int (*)(htsFile*)> out(hts_open(path.c_str(), "wb"), hts_close);
+    const std::unique_ptr<sam_hdr_t, void (*)(sam_hdr_t*)> header(sam_hdr_read(in.get()), sam_hdr_destroy);
+    const std::unique_ptr<bam1_t, void (*)(bam1_t*)> record(bam_init1(), bam_destroy1);
+    REQUIRE(sam_hdr_write(out.get(), header.get()) == 0);
+    while (sam_read1(in.get(), header.get(), record.get()) >= 0)
+      REQUIRE(sam_write1(out.get(), header.get(), record.get()) > 0);
+  }
+  const std::unique_ptr<BGZF, int (*)(BGZF*)> file(bgzf_open(path.c_str(), "r"), bgzf_close);
+  std::string bytes(size_t{1} << 20, '\0');
+  bytes.resize(bgzf_read(file.get(), bytes.data(), bytes.size()));
+  return bytes;
 }
 
 }  // namespace
@@ -135,6 +155,36 @@ TEST_CASE("SAM gives primary reads as they were sequenced, with their tags") {
               {{"r\tRG:Z:a\tXY:i:3", "AACG", "ABCD"}, {"r", "CGTT", "DCBA"}});
   CHECK(ReadReader({{folder.path("in.sam")}}).paired());
   check_refused({{folder.write("sorted.sam", header + first + first + rest)}}, "record 2 (r): each first mate");
+}
+
+TEST_CASE("BAM gives the reads of its SAM, wherever batches cut its header and records") {
+  const TempFolder folder;
+  std::vector<Read> reads = random_reads(1, 600, 1, 200);
+  reads.insert(reads.begin() + 300, random_reads(2, 1, 150'000, 150'000).front());
+  std::string sam = "@SQ\tSN:one\tLN:200000\n@CO\t" + std::string(70'000, 'x') + "\n";
+  const std::array tags = {"", "\tRG:Z:a b\tXF:f:1.5",
+                           "\tML:B:c,-128,-128,-128,-128,-128,-128,-128,-128,-128\tNM:i:-100"};
+  for (size_t index = 0; index < reads.size(); ++index) {
+    const Read& read = reads[index];
+    sam +=
+        fmt::format("r{}\t{}\tone\t1\t0\t{}M\t*\t0\t0\t{}\t{}{}\n", index, std::array{0, 16, 256, 4, 2048}[index % 5],
+                    read.bases.size(), read.bases, index % 7 == 6 ? "*" : read.qualities, tags[index % 3]);
+  }
+  const std::string sam_path = folder.write("reads.sam", sam), bytes = bam_bytes(folder, sam_path);
+  const std::vector<Read> expected = read_all({{sam_path}}, quiet_options(Device::cpu, 1));
+  REQUIRE(expected.size() == 361);
+  check_reads({{folder.write("reads.bam", as_bgzf(bytes))}}, expected);
+
+  check_refused({{folder.write("cut.bam", as_bgzf(bytes.substr(0, bytes.size() - 1)))}}, "cut off at record 601");
+  constexpr size_t kNameAt = 36;
+  const size_t record = bytes.find(std::string("r500\0", 5)) - kNameAt;
+  // The record's size, its name's length, its CIGAR's length and its read's length.
+  for (const auto& [field, value] :
+       {std::pair{0, 8U}, {0, 1U << 31}, {12, 0U}, {16, 60'000U}, {20, 1000U}, {20, ~0U}}) {
+    std::string damaged = bytes;
+    u32_to_le(value, reinterpret_cast<uint8_t*>(&damaged[record + field]));
+    check_refused({{folder.write("bad.bam", as_bgzf(damaged))}}, "damaged or cut off at record 501");
+  }
 }
 
 TEST_CASE("a sample is the first reads of the lanes, even from a pipe, and they are still read afterwards") {
