@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from random import Random
 
-from checks import Hits, check_hits, check_map, check_qc, check_trim, expect
+from checks import check_map, check_qc, check_trim, expect
 from inputs import Inputs, Shape
 from measure import Command, Job, output_of, words
 
@@ -232,36 +232,11 @@ def map_beside_bwa(bench: Bench) -> Case:
     return Case(f"map beside bwa mem, 2×150 to {bench.inputs.genome_name}", "M reads/s", runs)
 
 
-def hmm_case(program: str, bench: Bench) -> Case:
-    """HMMER's fastest way is the peer of both: hmmsearch, as one-thread processes on a queue of shards."""
-    agreed: Hits = {}
-
-    def work(device: str, cores: int, count: int) -> Work:
-        profiles, shards, nodes = bench.inputs.profiles(shards=8 * bench.cores)
-        proteins, residues = bench.inputs.proteins(count)
-
-        def options(stem: str) -> list[str]:
-            return ["--cut_ga", "--noali", "-o", "/dev/null", "--tblout", f"{stem}.tbl", "--domtblout", f"{stem}.dom"]
-
-        commands: list[Command] = [
-            [program, f"--device={device}", "--threads", cores, *options("all"), profiles, proteins]
-        ]
-        if device == "peer":
-            commands = [["hmmsearch", "--cpu", 0, *options(shard.stem), shard, proteins] for shard in shards]
-        check = partial(check_hits, proteins=bench.scaled(20e3), agreed=agreed)
-        return Work(Job(commands, check), nodes * residues / 1e9, counted(count, "proteins"))
-
-    runs = bench.runs("hmmsearch", work, 20e3) + bench.runs(program, work, 20e3, 200e3)
-    return Case(f"{program.removeprefix('warpseq-')}, Pfam profiles", "GCUPS", runs)
-
-
 CASES: dict[str, Callable[[Bench], Case]] = {
     "trim": partial(trim_case, "BGZF", Shape()),
     "qc": partial(qc_case, "BGZF", Shape()),
     "map": map_case,
     "map-bwa": map_beside_bwa,
-    "hmmsearch": partial(hmm_case, "warpseq-hmmsearch"),
-    "hmmscan": partial(hmm_case, "warpseq-hmmscan"),
     "trim-gzip": partial(trim_case, "one-member gzip", Shape("gzip")),
     "qc-gzip": partial(qc_case, "one-member gzip", Shape("gzip")),
     "trim-two-cores": trim_on_two_cores,

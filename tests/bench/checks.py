@@ -14,8 +14,6 @@ from pathlib import Path
 
 from measure import BenchmarkError, output_of
 
-Hits = dict[tuple[str, str], float]
-
 
 def expect(holds: bool, fault: str) -> None:
     if not holds:
@@ -83,26 +81,3 @@ def check_map(path: Path, reads: int, origins: dict[str, list[str]]) -> str:
         view.kill()
     expect(seen > 0 and right > 0.9 * seen, f"only {right} of {seen} reads are at their origin")
     return f"{right / seen:.2%} within 20 bases of their origin"
-
-
-def read_hits(folder: Path, proteins: int) -> Hits:
-    """The scores of the first `proteins` proteins, from hmmsearch's tables or hmmscan's."""
-    hits = {}
-    for path in folder.glob("*.tbl"):
-        for row in (line.split() for line in path.read_text().splitlines() if not line.startswith("#")):
-            protein, profile = (row[0], row[2]) if re.fullmatch(r"protein\d+", row[0]) else (row[2], row[0])
-            if int(protein.removeprefix("protein")) <= proteins:
-                hits[protein, profile] = float(row[5])
-    return hits
-
-
-def check_hits(folder: Path, proteins: int, agreed: Hits) -> str:
-    """The first run fills `agreed`, and each later one must find the same among the first `proteins`."""
-    hits = read_hits(folder, proteins)
-    expect(bool(hits), "it found nothing")
-    if not agreed:
-        agreed.update(hits)
-        return f"{len(hits):,} hits"
-    different = [key for key in hits.keys() | agreed.keys() if abs(hits.get(key, -1e9) - agreed.get(key, 1e9)) > 0.11]
-    expect(not different, f"{len(different)} of {len(agreed)} hits differ, such as {different[:3]}")
-    return f"the same {len(hits):,} hits in the first {proteins:,} proteins"

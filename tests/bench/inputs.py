@@ -1,7 +1,6 @@
 """The benchmarks' inputs, each made from a seed when it is first needed."""
 
 import gzip
-import re
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -91,20 +90,6 @@ class Inputs:
         if self.corpus is None:
             raise BenchmarkError("this case takes real profiles and proteins from WARPSEQ_CORPUS, which is not set")
         return self.corpus / name
-
-    def profiles(self, shards: int) -> tuple[Path, list[Path], int]:
-        """The corpus's Pfam profiles whole, then in shards of about equal work, and their number of nodes."""
-        text = read_bytes(self.corpus_file("hmm/pfam.hmm.gz"))
-
-        def make(folder: Path) -> None:
-            (folder / "all.hmm").write_bytes(text)
-            by_size = sorted((profile + b"\n//\n" for profile in text.split(b"\n//\n")[:-1]), key=len, reverse=True)
-            for shard in range(shards):
-                (folder / f"{shard:03}.shard").write_bytes(b"".join(by_size[shard::shards]))
-
-        folder = self.once(f"profiles-{shards}", make)
-        nodes = sum(int(length) for length in re.findall(rb"\nLENG +(\d+)", text))
-        return folder / "all.hmm", [path for path in sorted(folder.glob("*.shard")) if path.stat().st_size], nodes
 
     def proteins(self, count: int) -> tuple[Path, int]:
         """Mutated copies of the corpus's UniProt proteins, and their number of residues."""
