@@ -14,10 +14,18 @@
 HWY_BEFORE_NAMESPACE();
 #include "kernels/lanes/hmm_highway-inl.hpp"
 
+#define WARPSEQ_HMM_TARGET HWY_NAMESPACE
 #include "kernels/hmm/filters-inl.hpp"
 #include "kernels/hmm/passes-inl.hpp"
 
 #include "kernels/hmm/accuracy-inl.hpp"
+#undef WARPSEQ_HMM_TARGET
+
+#define WARPSEQ_HMM_TARGET HWY_NAMESPACE::lone
+#include "kernels/hmm/passes-inl.hpp"
+
+#include "kernels/hmm/accuracy-inl.hpp"
+#undef WARPSEQ_HMM_TARGET
 
 namespace warpseq::hmm::HWY_NAMESPACE {
 
@@ -69,13 +77,25 @@ void viterbi(const Viterbi& job) {
   }
 }
 
-HWY_FLATTEN void forward_backward(const ForwardBackward& job) {
-  for (const Bundle& bundle : job.round.bundles) run_bundle(job, bundle, {job.round.spill.data(), bundle.task_count});
+template <class Lanes, class Job>
+HWY_NOINLINE HWY_FLATTEN void run_in(const Job& job, const Bundle& bundle) {
+  const Lanes lanes(job.round.spill.data(), bundle.task_count);
+  if constexpr (std::is_same_v<Lanes, QuadLanes>) {
+    run_bundle(job, bundle, lanes);
+  } else {
+    lone::run_bundle(job, bundle, lanes);
+  }
 }
 
-HWY_FLATTEN void decode_envelopes(const DecodeEnvelopes& job) {
-  for (const Bundle& bundle : job.round.bundles) run_bundle(job, bundle, {job.round.spill.data(), bundle.task_count});
+template <class Job>
+void run_bundles(const Job& job) {
+  for (const Bundle& bundle : job.round.bundles) {
+    (bundle.task_count == 1 ? run_in<lone::QuadLanes, Job> : run_in<QuadLanes, Job>)(job, bundle);
+  }
 }
+
+void forward_backward(const ForwardBackward& job) { run_bundles(job); }
+void decode_envelopes(const DecodeEnvelopes& job) { run_bundles(job); }
 
 }  // namespace warpseq::hmm::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -2,7 +2,6 @@
 
 #include "kernels/hmm/passes.hpp"
 
-#define WARPSEQ_HMM_TARGET HWY_NAMESPACE
 #define WARPSEQ_HMM_INLINE HWY_INLINE
 #define WARPSEQ_HMM_UNROLL _Pragma("GCC unroll 16")
 #define WARPSEQ_HMM_UNROLL_BY(count)
@@ -73,8 +72,9 @@ struct WordLanes {
 };
 
 /// A 128-bit block of floats for each task of a bundle. Spare blocks repeat the first task.
-struct QuadLanes {
-  using Tag = hn::ScalableTag<float>;
+template <int kMostTasks>
+struct Quads {
+  using Tag = hn::CappedTag<float, size_t{kQuad} * kMostTasks>;
   using Vector = hn::Vec<Tag>;
   using Mask = hn::Mask<Tag>;
   static constexpr int kCount = hn::MaxLanes(Tag()), kTasks = kCount / kQuad, kLoadsAhead = 1;
@@ -86,7 +86,7 @@ struct QuadLanes {
   int task_count;
   Mask used;
 
-  HWY_INLINE QuadLanes(float* working_row, int tasks)
+  HWY_INLINE Quads(float* working_row, int tasks)
       : row(working_row), task_count(tasks), used(hn::FirstN(Tag(), size_t{kQuad} * tasks)) {}
 
   [[nodiscard]] int task_at(int block) const { return block < task_count ? block : 0; }
@@ -120,8 +120,12 @@ struct QuadLanes {
   static float* own_cells(float* cells) { return cells; }
   static const float* own_odds(const float* odds) { return odds; }
   static const float* own_transitions(const float* odds) { return odds; }
-  [[nodiscard]] HWY_INLINE Vector load(const float* cells) const { return hn::MaskedLoad(used, Tag(), cells); }
-  HWY_INLINE void store(Vector value, float* cells) const { hn::BlendedStore(value, used, Tag(), cells); }
+  [[nodiscard]] HWY_INLINE Vector load(const float* cells) const {
+    return kTasks == 1 ? hn::LoadU(Tag(), cells) : hn::MaskedLoad(used, Tag(), cells);
+  }
+  HWY_INLINE void store(Vector value, float* cells) const {
+    kTasks == 1 ? hn::StoreU(value, Tag(), cells) : hn::BlendedStore(value, used, Tag(), cells);
+  }
 
   /// Four values for all tasks alike.
   static HWY_INLINE Vector table(const float* four) { return hn::LoadDup128(Tag(), four); }
@@ -170,5 +174,12 @@ struct QuadLanes {
     return merged;
   }
 };
+
+using QuadLanes = Quads<HWY_LANES(float) / kQuad>;
+
+/// A task alone is quicker in a vector of its own size: its row is smaller, and no masked store holds up a load.
+namespace lone {
+using QuadLanes = Quads<1>;
+}  // namespace lone
 
 }  // namespace warpseq::hmm::HWY_NAMESPACE

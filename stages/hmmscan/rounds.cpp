@@ -69,31 +69,28 @@ void run_round(const Batch& batch, const std::vector<Task>& all_tasks, Span<cons
   }
 
   const size_t forward_rows = needs.forward ? rows : 0, backward_rows = needs.backward ? rows : 0;
-  auto* matrices = reinterpret_cast<float*>(
-      batch.workspace.take(worker, cells * sizeof(float) + (forward_rows + backward_rows) * sizeof(Flanks)));
-  auto* flanks = reinterpret_cast<Flanks*>(matrices + cells);
-  const Worker::Scratch scratch(worker);
-  run({batch.group,
-       batch.set,
-       worker.upload(Span<const Task>(tasks)),
-       worker.upload(Span<const Bundle>(bundles)),
-       worker.alloc<float>(spill),
-       worker.alloc<float>(tasks.size()),
-       {flanks, forward_rows},
-       {flanks + forward_rows, backward_rows},
-       {matrices, cells}},
-      tasks);
+  const size_t bytes = cells * sizeof(float) + (forward_rows + backward_rows) * sizeof(Flanks);
+  batch.workspace.lend(worker, bytes, [&](std::byte* memory) {
+    auto* matrices = reinterpret_cast<float*>(memory);
+    auto* flanks = reinterpret_cast<Flanks*>(matrices + cells);
+    const Worker::Scratch scratch(worker);
+    run({batch.group,
+         batch.set,
+         worker.upload(Span<const Task>(tasks)),
+         worker.upload(Span<const Bundle>(bundles)),
+         worker.alloc<float>(spill),
+         worker.alloc<float>(tasks.size()),
+         {flanks, forward_rows},
+         {flanks + forward_rows, backward_rows},
+         {matrices, cells}},
+        tasks);
+  });
 }
 
 }  // namespace
 
-std::byte* Workspace::take(Worker& worker, size_t bytes) {
-  if (bytes > buffer_.size()) {
-    // Freeing a GPU's memory stalls all its streams, so the buffer starts at its usual size.
-    buffer_ = Buffer();
-    buffer_ = worker.make_buffer(std::max(bytes, budget_ + budget_ / 16));
-  }
-  return buffer_.data();
+size_t most_bytes_of_pair(const Model& model, int length) {
+  return Draft{0, 1, model.quad_depth, length, length + size_t{1}}.bytes({true, true, true});
 }
 
 void for_each_round(const Batch& batch, std::vector<Task> tasks, Needs needs,

@@ -5,23 +5,9 @@
 #include <vector>
 
 #include "kernels/hmm/passes.hpp"
-#include "libcore/runtime/worker.hpp"
+#include "stages/hmmscan/workspace.hpp"
 
 namespace warpseq::hmmscan {
-
-/// A worker's memory for the matrices of a round, kept from batch to batch.
-class Workspace {
- public:
-  /// A round takes about `budget` bytes, unless a single task needs more.
-  explicit Workspace(size_t budget) : budget_(budget) {}
-
-  [[nodiscard]] size_t budget() const { return budget_; }
-  std::byte* take(Worker& worker, size_t bytes);
-
- private:
-  size_t budget_;
-  Buffer buffer_;
-};
 
 /// Which of a round's arrays its jobs need.
 struct Needs {
@@ -38,6 +24,9 @@ struct Batch {
   hmm::Models group;  ///< in the worker's memory, like `set`
   hmm::Targets set;
 };
+
+/// The most of a workspace that a model and a target of these lengths can need.
+size_t most_bytes_of_pair(const hmm::Model& model, int length);
 
 /// Calls `run` with each round and its tasks on the host. What `run` takes from the worker lasts until it returns.
 void for_each_round(const Batch& batch, std::vector<hmm::Task> tasks, Needs needs,

@@ -1,7 +1,6 @@
 #include "stages/hmmscan/searcher.hpp"
 
 #include <algorithm>
-#include <future>
 #include <iterator>
 #include <random>
 
@@ -13,22 +12,28 @@ namespace {
 
 using hmm::Pair;
 
+/// Half of the 4 GB that a run may take.
+constexpr size_t kMostSharedBytes = 2'000'000'000;
+
 /// A pair's float passes are serial, and a GPU's batch would wait for its largest, which a core runs far sooner and to
 /// the same bits. Moves to the front as many of those as the host can finish in that time, and returns their number.
+/// Those that might not fit the GPU's workspace are always among them.
 size_t choose_giants(const Batch& batch, Span<Pair> pairs, int threads) {
   constexpr double kStepsPerRow = 16, kLeastSteps = 100'000, kCoreSpeedup = 30;
   const auto length = [&](const Pair& pair) { return batch.host_set.targets[pair.target].length; };
   const auto steps = [&](const Pair& pair) {
     return (batch.host_models[pair.model].quad_depth + kStepsPerRow) * length(pair);
   };
-  const auto large =
-      std::partition(pairs.begin(), pairs.end(), [&](const Pair& pair) { return steps(pair) > kLeastSteps; });
-  std::ranges::sort(pairs.begin(), large, std::greater(), steps);
+  auto next = std::partition(pairs.begin(), pairs.end(), [&](const Pair& pair) {
+    return most_bytes_of_pair(batch.host_models[pair.model], length(pair)) > batch.workspace.budget();
+  });
+  const auto large = std::partition(next, pairs.end(), [&](const Pair& pair) { return steps(pair) > kLeastSteps; });
+  std::ranges::sort(next, large, std::greater(), steps);
 
   // Other batches want the host's threads too.
   const double speedup = kCoreSpeedup * std::max(1.0, threads / 4.0);
   double taken = 0;
-  auto next = pairs.begin();
+  for (const Pair& pair : Span<const Pair>(pairs.begin(), next)) taken += steps(pair);
   for (; next != large; ++next) {
     const int nodes = batch.host_models[next->model].length;
     const double matrix_bytes = 1.0 * (sizeof(float) * hmm::kStates) * nodes * std::min(nodes, length(*next));
@@ -39,6 +44,19 @@ size_t choose_giants(const Batch& batch, Span<Pair> pairs, int threads) {
   return next - pairs.begin();
 }
 
+/// Shares pairs out among the host's threads, as bundles of one model where there are more than enough for all.
+std::vector<Span<const Pair>> bundle_giants(Span<Pair> pairs, int threads) {
+  // The models are in order of falling length, and so are the targets.
+  std::ranges::sort(pairs, {}, [](const Pair& pair) { return std::pair(pair.model, pair.target); });
+  const size_t most = std::min<size_t>(hmm::cpu_widths().bundle_tasks, divide_up<size_t>(pairs.size(), threads));
+  std::vector<Span<const Pair>> bundles;
+  for (size_t first = 0, end = 0; first < pairs.size(); first = end) {
+    while (end < pairs.size() && end - first < most && pairs[end].model == pairs[first].model) ++end;
+    bundles.emplace_back(pairs.subspan(first, end - first));
+  }
+  return bundles;
+}
+
 }  // namespace
 
 Searcher::Searcher(Runtime& runtime, const Options& options, const std::vector<Profile>& profiles,
@@ -47,9 +65,15 @@ Searcher::Searcher(Runtime& runtime, const Options& options, const std::vector<P
       profiles_(profiles),
       keep_alignments_(keep_alignments),
       seed_(options.seed != 0 ? options.seed : std::random_device()()),
-      host_(program_name(options.mode), host_threads(runtime.threads()), {}) {
-  for (int worker = 0; worker < runtime.worker_count(); ++worker) workspaces_.emplace_back(workspace_bytes);
-  for (int thread = 0; thread < runtime.threads(); ++thread) host_workspaces_.emplace_back(kHostWorkspace);
+      shared_workspace_(std::min<uint64_t>(kMostSharedBytes, available_memory() / 2)) {
+  for (int worker = 0; worker < runtime.worker_count(); ++worker) {
+    workspaces_.emplace_back(workspace_bytes, shared_workspace_);
+  }
+  if (!runtime.on_gpu()) return;
+  for (int thread = 0; thread < runtime.threads(); ++thread) {
+    host_workspaces_.emplace_back(kHostWorkspace, shared_workspace_);
+  }
+  host_.emplace(program_name(options.mode), runtime.threads());
 }
 
 std::vector<Hit> Searcher::search(Worker& worker, const Group& group, const Chunk& chunk, const hmm::Targets& set,
@@ -62,11 +86,20 @@ std::vector<Hit> Searcher::search(Worker& worker, const Group& group, const Chun
   };
   for (const Pair& pair : pairs) ++counts_of(pair)->viterbi;
 
-  const Span<const Pair> giants(pairs.data(), worker.on_gpu() ? choose_giants(batch, pairs, host_.threads()) : 0);
-  std::future<std::vector<Finished>> on_host;
-  if (!giants.empty()) on_host = std::async(std::launch::async, [&] { return finish_on_host(group, chunk, giants); });
-  Finished all = finish(batch, group, chunk, Span<const Pair>(pairs).subspan(giants.size()));
-  for (Finished& part : on_host.valid() ? on_host.get() : std::vector<Finished>()) {
+  const size_t giants = host_ ? choose_giants(batch, pairs, host_->threads()) : 0;
+  std::vector<Finished> parts;
+  Finished all;
+  const auto finish_here = [&] { all = finish(batch, group, chunk, Span<const Pair>(pairs).subspan(giants)); };
+  if (giants == 0) {
+    finish_here();
+  } else {
+    const std::vector bundles = bundle_giants(Span<Pair>(pairs).first(giants), host_->threads());
+    parts.resize(bundles.size());
+    host_->for_each_during(finish_here, bundles.size(), [&](Worker& host, size_t index) {
+      parts[index] = finish_on_host(host, group, chunk, bundles[index]);
+    });
+  }
+  for (Finished& part : parts) {
     std::ranges::copy(part.passed, std::back_inserter(all.passed));
     std::ranges::move(part.hits, std::back_inserter(all.hits));
   }
@@ -88,24 +121,21 @@ Searcher::Finished Searcher::finish(const Batch& batch, const Group& group, cons
   return finished;
 }
 
-std::vector<Searcher::Finished> Searcher::finish_on_host(const Group& group, const Chunk& chunk,
-                                                         Span<const Pair> pairs) {
+Searcher::Finished Searcher::finish_on_host(Worker& worker, const Group& group, const Chunk& chunk,
+                                            Span<const Pair> pairs) {
+  const hmm::FlushToZero flushing;
   const hmm::Widths widths = hmm::cpu_widths();
-  std::vector<Finished> parts(pairs.size());
-  const std::scoped_lock lock(using_host_);
-  host_.for_each_on_host(pairs.size(), [&](Worker& worker, size_t index) {
-    const hmm::FlushToZero flushing;
-    Pair pair = pairs[index];
-    const uint32_t model = std::exchange(pair.model, 0);
-    const Shelf shelf{{group.profiles[model]},
-                      divide_up(hmm::strip_lanes_of(group.models[model].length), widths.strip_lanes)};
-    const Group alone = make_group(profiles_, {&shelf, 1}, widths);
-    const Batch batch{worker,          host_workspaces_[worker.index()], alone.models,
-                      chunk.targets(), load_group(worker, alone),        chunk.targets()};
-    parts[index] = finish(batch, alone, chunk, {&pair, 1});
-    for (Pair& passed : parts[index].passed) passed.model = model;
-  });
-  return parts;
+  const uint32_t model = pairs.front().model;
+  const Shelf shelf{{group.profiles[model]},
+                    divide_up(hmm::strip_lanes_of(group.models[model].length), widths.strip_lanes)};
+  const Group alone = make_group(profiles_, {&shelf, 1}, widths);
+  const Batch batch{worker,          host_workspaces_[worker.index()], alone.models,
+                    chunk.targets(), load_group(worker, alone),        chunk.targets()};
+  std::vector<Pair> renumbered(pairs.begin(), pairs.end());
+  for (Pair& pair : renumbered) pair.model = 0;
+  Finished finished = finish(batch, alone, chunk, renumbered);
+  for (Pair& passed : finished.passed) passed.model = model;
+  return finished;
 }
 
 }  // namespace warpseq::hmmscan

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <mutex>
 #include <vector>
 
 #include "stages/hmmscan/hits.hpp"
+#include "stages/hmmscan/host_queue.hpp"
 
 namespace warpseq::hmmscan {
 
@@ -27,15 +27,16 @@ class Searcher {
   };
 
   Finished finish(const Batch& batch, const Group& group, const Chunk& chunk, Span<const hmm::Pair> pairs) const;
-  std::vector<Finished> finish_on_host(const Group& group, const Chunk& chunk, Span<const hmm::Pair> pairs);
+  /// For pairs of one model.
+  Finished finish_on_host(Worker& worker, const Group& group, const Chunk& chunk, Span<const hmm::Pair> pairs);
 
   const Options& options_;
   const std::vector<Profile>& profiles_;
   const bool keep_alignments_;
   const uint32_t seed_;
+  SharedWorkspace shared_workspace_;
   std::vector<Workspace> workspaces_, host_workspaces_;
-  std::mutex using_host_;
-  Runtime host_;
+  std::optional<HostQueue> host_;  ///< beside a GPU
 };
 
 /// A CPU worker's budget for matrices, which stays near its cache.

@@ -77,14 +77,16 @@ struct Outcome {
   Passed passed;
 };
 
-Outcome search(Worker& worker, const World& world, bool with_domains, size_t budget = size_t{1} << 20) {
+Outcome search(Worker& worker, const World& world, bool with_domains, size_t budget = size_t{1} << 20,
+               size_t shared_bytes = size_t{64} << 20) {
   const FlushToZero flushing;
   const Widths widths = worker.on_gpu() ? kGpuWidths : cpu_widths();
   const std::vector<Shelf> shelves = pack_shelves(world.profiles, widths);
   const Group group = make_group(world.profiles, shelves, widths);
   const Chunk chunk = world.chunk();
   const Targets set = chunk.targets();
-  Workspace workspace(budget);
+  SharedWorkspace shared(shared_bytes);
+  Workspace workspace(budget, shared);
   const Batch batch{worker,
                     workspace,
                     group.models,
@@ -217,6 +219,7 @@ TEST_CASE("planted domains are found in place, with the same bits at every width
 
     if (first.empty()) first = describe(search(worker, world, true, 1));
     CHECK(describe(outcome) == first);
+    CHECK_MESSAGE(describe(search(worker, world, true, 1, 0)) == first, "with the matrices in a file");
   });
 }
 

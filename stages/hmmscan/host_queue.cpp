@@ -1,0 +1,40 @@
+#include "stages/hmmscan/host_queue.hpp"
+
+#include "stages/hmmscan/command.hpp"
+
+namespace warpseq::hmmscan {
+
+HostQueue::HostQueue(const std::string& program, int threads)
+    : runtime_(program, host_threads(threads), {}), server_([this](const std::stop_token& closing) {
+        runtime_.run_host_batches([&](Worker& worker) { return run_next(worker, closing); });
+      }) {}
+
+bool HostQueue::run_next(Worker& worker, const std::stop_token& closing) {
+  std::unique_lock lock(mutex_);
+  if (!added_.wait(lock, closing, [&] { return !waiting_.empty(); })) return false;
+  std::packaged_task<void(Worker&)> task = std::move(waiting_.front());
+  waiting_.pop_front();
+  lock.unlock();
+  task(worker);
+  return true;
+}
+
+void HostQueue::for_each_during(const std::function<void()>& meanwhile, size_t count,
+                                const std::function<void(Worker&, size_t)>& item) {
+  std::vector<std::future<void>> results;
+  results.reserve(count);
+  std::packaged_task<void()> own_part([&] {
+    for (size_t index = 0; index < count; ++index) {
+      const std::scoped_lock lock(mutex_);
+      results.push_back(waiting_.emplace_back([&item, index](Worker& worker) { item(worker, index); }).get_future());
+      added_.notify_one();
+    }
+    meanwhile();
+  });
+  own_part();
+  for (const std::future<void>& result : results) result.wait();
+  own_part.get_future().get();
+  for (std::future<void>& result : results) result.get();
+}
+
+}  // namespace warpseq::hmmscan

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <future>
+#include <thread>
+
+#include "libcore/runtime/runtime.hpp"
+
+namespace warpseq::hmmscan {
+
+/// The host's threads, for work that several of a GPU's batches hand over at once. Items start in the order given.
+class HostQueue {
+ public:
+  HostQueue(const std::string& program, int threads);
+
+  [[nodiscard]] int threads() const { return runtime_.threads(); }
+  /// Runs items 0 to `count` - 1 on the host's workers while the caller runs `meanwhile`. Returns, or throws what one
+  /// of them threw, only when all have ended.
+  void for_each_during(const std::function<void()>& meanwhile, size_t count,
+                       const std::function<void(Worker&, size_t)>& item);
+
+ private:
+  bool run_next(Worker& worker, const std::stop_token& closing);
+
+  Runtime runtime_;
+  std::mutex mutex_;
+  std::condition_variable_any added_;
+  std::deque<std::packaged_task<void(Worker&)>> waiting_;
+  std::jthread server_;
+};
+
+}  // namespace warpseq::hmmscan
