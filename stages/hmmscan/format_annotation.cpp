@@ -74,7 +74,7 @@ void append_pattern_feature(std::string& out, const Sequence& sequence, const La
   out += '\n';
 }
 
-std::string count_table(const std::vector<Profile>& profiles, const std::vector<ProfileCount>& counts) {
+std::string count_table(const Profiles& profiles, const std::vector<ProfileCount>& counts) {
   std::string table = "profile\taccession\thits\tdomains\tdescription\n";
   for (size_t index = 0; index < profiles.size(); ++index) {
     const Profile& profile = profiles[index];
@@ -85,7 +85,7 @@ std::string count_table(const std::vector<Profile>& profiles, const std::vector<
 }
 
 std::string json_report(const Options& options, const Result& result, const std::string& device,
-                        const std::vector<Profile>& profiles, const std::vector<ProfileCount>& counts) {
+                        const Profiles& profiles, const std::vector<ProfileCount>& counts) {
   using Json = nlohmann::ordered_json;
   Json report{{"program", program_name(options.mode)},
               {"version", version()},

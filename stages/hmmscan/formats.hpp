@@ -58,8 +58,8 @@ struct ProfileCount {
   uint64_t hits = 0, domains = 0;
 };
 
-std::string count_table(const std::vector<Profile>& profiles, const std::vector<ProfileCount>& counts);
+std::string count_table(const Profiles& profiles, const std::vector<ProfileCount>& counts);
 std::string json_report(const Options& options, const Result& result, const std::string& device,
-                        const std::vector<Profile>& profiles, const std::vector<ProfileCount>& counts);
+                        const Profiles& profiles, const std::vector<ProfileCount>& counts);
 
 }  // namespace warpseq::hmmscan

@@ -1,19 +1,37 @@
 #include "stages/hmmscan/group.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 namespace warpseq::hmmscan {
+namespace {
 
-std::vector<Shelf> pack_shelves(const std::vector<Profile>& profiles, const hmm::Widths& widths) {
-  std::vector<uint32_t> order(profiles.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](uint32_t profile) { return profiles[profile].length(); });
+/// Gathers the nodes through a small window, which stays in the cache and needs little pinned memory.
+Span<const hmm::NodeScores> load_scores(Worker& worker, const Group& group) {
+  constexpr size_t kWindowNodes = 32'768;
+  const Span<hmm::NodeScores> scores = worker.alloc<hmm::NodeScores>(group.nodes);
+  for (size_t next = 0, done = 0; done < scores.size();) {
+    const Worker::Scratch scratch(worker);
+    const Span<hmm::NodeScores> window =
+        worker.on_gpu() ? worker.staging<hmm::NodeScores>(std::max(kWindowNodes, group.profiles[next]->nodes.size()))
+                        : scores;
+    size_t filled = 0;
+    for (; next < group.profiles.size() && filled + group.profiles[next]->nodes.size() <= window.size(); ++next) {
+      std::ranges::copy(group.profiles[next]->nodes, &window[filled]);
+      filled += group.profiles[next]->nodes.size();
+    }
+    worker.copy(scores.subspan(std::exchange(done, done + filled)), window.first(filled));
+  }
+  return scores;
+}
 
+}  // namespace
+
+std::vector<Shelf> pack_shelves(std::vector<const Profile*> profiles, const hmm::Widths& widths) {
+  std::ranges::stable_sort(profiles, std::greater(), &Profile::length);
   std::vector<Shelf> shelves;
   std::vector<std::vector<size_t>> by_room(widths.strip_lanes);
-  for (const uint32_t profile : order) {
-    const int lanes = hmm::strip_lanes_of(profiles[profile].length());
+  for (const Profile* profile : profiles) {
+    const int lanes = hmm::strip_lanes_of(profile->length());
     int room = lanes;
     while (room < widths.strip_lanes && by_room[room].empty()) ++room;
     size_t shelf = shelves.size();
@@ -30,26 +48,25 @@ std::vector<Shelf> pack_shelves(const std::vector<Profile>& profiles, const hmm:
   return shelves;
 }
 
-Group make_group(const std::vector<Profile>& profiles, Span<const Shelf> shelves, const hmm::Widths& widths) {
-  std::vector<std::pair<uint32_t, uint32_t>> first_lanes;
+Group make_group(Span<const Shelf> shelves, const hmm::Widths& widths) {
+  std::vector<std::pair<const Profile*, uint32_t>> first_lanes;
   uint32_t lane_count = 0;
   for (const Shelf& shelf : shelves) {
     uint32_t lane = lane_count;
-    for (const uint32_t profile : shelf.profiles) {
+    for (const Profile* profile : shelf.profiles) {
       first_lanes.emplace_back(profile, lane);
-      lane += hmm::strip_lanes_of(profiles[profile].length());
+      lane += hmm::strip_lanes_of(profile->length());
     }
     lane_count += shelf.strips * widths.strip_lanes;
   }
-  std::ranges::stable_sort(first_lanes, std::greater(), [&](auto placed) { return profiles[placed.first].length(); });
+  std::ranges::stable_sort(first_lanes, std::greater(), [](auto placed) { return placed.first->length(); });
 
   Group group{shelves, widths};
   group.lanes.resize(lane_count);
-  group.scores.reserve(size_t{lane_count} * hmm::kStripDepth);
   for (const auto& [profile, first_lane] : first_lanes) {
-    hmm::Model model = profiles[profile].model;
+    hmm::Model model = profile->model;
     model.word_depth = hmm::word_depth(model.length, widths);
-    model.first_node = static_cast<uint32_t>(group.scores.size());
+    model.first_node = static_cast<uint32_t>(group.nodes);
     model.first_slot = static_cast<uint32_t>(group.slots);
     model.first_strip_lane = first_lane;
     if (model.ssv_floor >= 0) {
@@ -58,7 +75,7 @@ Group make_group(const std::vector<Profile>& profiles, Span<const Shelf> shelves
     }
     group.profiles.push_back(profile);
     group.models.push_back(model);
-    group.scores.insert(group.scores.end(), profiles[profile].nodes.begin(), profiles[profile].nodes.end());
+    group.nodes += model.length;
     group.slots += static_cast<size_t>(model.word_depth) * widths.word_lanes;
   }
   return group;
@@ -66,7 +83,7 @@ Group make_group(const std::vector<Profile>& profiles, Span<const Shelf> shelves
 
 hmm::Models load_group(Worker& worker, const Group& group) {
   const hmm::Models loaded{worker.upload(Span<const hmm::Model>(group.models)),
-                           worker.upload(Span<const hmm::NodeScores>(group.scores)),
+                           load_scores(worker, group),
                            group.widths,
                            worker.alloc<int8_t>(group.lanes.size() * hmm::kStripDepth * hmm::kCodes),
                            worker.alloc<int16_t>(group.slots * hmm::kCodes),

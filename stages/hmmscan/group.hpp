@@ -4,31 +4,31 @@
 #include <vector>
 
 #include "kernels/hmm/filters.hpp"
+#include "libcore/runtime/worker.hpp"
 #include "stages/hmmscan/profile.hpp"
 
 namespace warpseq::hmmscan {
 
 /// Profiles that share a strip. Only the first can be so long that it needs several.
 struct Shelf {
-  std::vector<uint32_t> profiles;
+  std::vector<const Profile*> profiles;
   int strips = 1;
 };
 
 /// Packs the profiles, the longest first, each where it leaves the least room.
-std::vector<Shelf> pack_shelves(const std::vector<Profile>& profiles, const hmm::Widths& widths);
+std::vector<Shelf> pack_shelves(std::vector<const Profile*> profiles, const hmm::Widths& widths);
 
 /// The profiles of one batch, on the host.
 struct Group {
   Span<const Shelf> shelves;
   hmm::Widths widths;
-  std::vector<uint32_t> profiles;  ///< each model's place in the library
+  std::vector<const Profile*> profiles;  ///< of each model
   std::vector<hmm::Model> models;
-  std::vector<hmm::NodeScores> scores;
   std::vector<hmm::StripLane> lanes;
-  size_t slots = 0;
+  size_t nodes = 0, slots = 0;
 };
 
-Group make_group(const std::vector<Profile>& profiles, Span<const Shelf> shelves, const hmm::Widths& widths);
+Group make_group(Span<const Shelf> shelves, const hmm::Widths& widths);
 
 /// The group's models and tables in the worker's memory.
 hmm::Models load_group(Worker& worker, const Group& group);

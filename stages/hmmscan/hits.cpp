@@ -105,12 +105,11 @@ int Hit::count_domains(bool Score::* flag) const {
   return static_cast<int>(std::ranges::count_if(domains, [&](const Domain& domain) { return domain.score.*flag; }));
 }
 
-std::optional<Hit> make_hit(Match& match, const Profile& profile, size_t profile_index, const Chunk& chunk,
-                            const Options& options) {
+std::optional<Hit> make_hit(Match& match, const Profile& profile, const Chunk& chunk, const Options& options) {
   const hmm::Target& target = chunk.targets().targets[match.target];
   const uint32_t entry = chunk.entry_of(match.target);
   const Score score = score_sequence(match, profile, target, options);
-  const uint64_t earlier = options.mode == Mode::scan ? profile_index : chunk.first_index() + entry;
+  const uint64_t earlier = options.mode == Mode::scan ? profile.index : chunk.first_index() + entry;
   const double space = options.search_space.value_or(static_cast<double>(earlier + 1));
   if (!passes(score, options.report, space, profile, &ScorePair::sequence)) return std::nullopt;
 
@@ -137,7 +136,7 @@ double rank_hits(Span<Hit*> hits, double space, const Options& options) {
   const auto tie_break = [&](const Hit& hit) {
     const Domain& first = hit.domains.front();
     return std::tuple(std::string_view(options.mode == Mode::scan ? hit.profile->name : hit.sequence.name),
-                      first.from == first.to, first.from, hit.profile, hit.sequence.index);
+                      first.from == first.to, first.from, hit.profile->index, hit.sequence.index);
   };
   std::ranges::sort(hits, [&](const Hit* one, const Hit* other) {
     if (ranks_higher(one->score, other->score, options)) return true;
@@ -164,7 +163,7 @@ void keep_best_per_region(std::vector<Hit>& hits) {
   }
   std::ranges::sort(candidates, {}, [](const auto& candidate) {
     const auto [hit, domain] = candidate;
-    return std::tuple(hit->sequence.index, -domain->score.bits, hit->profile, domain);
+    return std::tuple(hit->sequence.index, -domain->score.bits, hit->profile->index, domain);
   });
   std::map<int, int> start_by_end;
   for (size_t index = 0; index < candidates.size(); ++index) {

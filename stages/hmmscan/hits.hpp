@@ -68,8 +68,7 @@ struct Query {
 };
 
 /// Scores a match, unless it has no domain or could not be reported even if its target were the last one.
-std::optional<Hit> make_hit(Match& match, const Profile& profile, size_t profile_index, const Chunk& chunk,
-                            const Options& options);
+std::optional<Hit> make_hit(Match& match, const Profile& profile, const Chunk& chunk, const Options& options);
 
 /// Sorts one query's hits, marks those that pass the thresholds, and returns the space of their conditional E-values.
 double rank_hits(Span<Hit*> hits, double space, const Options& options);

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/hmm/log_odds.hpp"
+
 namespace warpseq::hmmscan {
 namespace {
 
 using namespace hmm;
-
-float log_of(float probability) { return static_cast<float>(std::log(double{probability})); }
 
 double gumbel_pvalue(float bits, Distribution gumbel) {
   const double tail = std::exp(-double{gumbel.slope} * (double{bits} - gumbel.location));
@@ -36,20 +36,16 @@ float lowest_passing(double limit, Pvalue pvalue) {
 }
 
 /// A local alignment enters a node in proportion to how often the model's paths match there.
-void set_transitions(std::vector<NodeScores>& nodes, const std::vector<std::array<float, kTransitions>>& chances) {
-  const size_t length = nodes.size();
-  float occupancy = chances[0][kMI] + chances[0][kMM], total = 0;
-  for (size_t node = 0; node < length; ++node) {
-    const auto& out = chances[node + 1];
-    for (int which = kMM; which < kTransitions; ++which) {
-      nodes[node].transition[which] = node + 1 < length ? log_of(out[which]) : -kInfinity;
-    }
+void set_entries(Span<NodeScores> nodes, Span<const NodeScores> chances, float first_match) {
+  float occupancy = first_match, total = 0;
+  for (size_t node = 0; node < nodes.size(); ++node) {
+    const float* out = chances[node].transition;
     nodes[node].transition[kBM] = occupancy;
-    total += occupancy * static_cast<float>(length - node);
+    total += occupancy * static_cast<float>(nodes.size() - node);
     occupancy = static_cast<float>(occupancy * (out[kMM] + out[kMI]) + (1.0 - occupancy) * out[kDM]);
   }
   for (NodeScores& node : nodes) {
-    node.transition[kBM] = total > 0 ? log_of(std::max(node.transition[kBM] / total, 0.0F)) : -kInfinity;
+    node.transition[kBM] = total > 0 ? score_of(std::max(node.transition[kBM] / total, 0.0F), 1) : -kInfinity;
   }
 }
 
@@ -64,23 +60,25 @@ int ssv_floor(const Model& model) {
 
 }  // namespace
 
-void configure(Profile& profile, const std::vector<std::array<float, kTransitions>>& transitions,
+void configure(Profile& profile, Span<const NodeScores> chances, float first_match,
                const std::array<float, kResidues>& composition, const Options& options) {
-  set_transitions(profile.nodes, transitions);
+  std::ranges::fill(profile.nodes.back().transition, -kInfinity);
+  set_entries(profile.nodes, chances, first_match);
   Model& model = profile.model;
   model.length = static_cast<int>(profile.nodes.size());
   model.quad_depth = std::max(2, divide_up(model.length, kQuad));
 
-  float best_match = 0;
+  std::array<float, kResidues> best_matches{};
   model.delete_floor = kWordHighest;
   for (int node = 0; node < model.length; ++node) {
-    best_match = std::max(best_match, std::ranges::max(profile.nodes[node].match));
+    std::ranges::transform(best_matches, profile.nodes[node].match, best_matches.begin(),
+                           [](float best, float score) { return std::max(best, score); });
     if (node == 0) continue;
     model.delete_floor = std::min(model.delete_floor, to_word(profile.nodes[node].transition[kBM]) -
                                                           to_word(profile.nodes[node - 1].transition[kDM]));
   }
   const auto length = static_cast<float>(model.length);
-  model.msv_bias = to_units(best_match, kByteScale, 0, 255);
+  model.msv_bias = to_units(std::ranges::max(best_matches), kByteScale, 0, 255);
   model.msv_entry_cost = -to_units(std::log(2 / (length * (length + 1))), kByteScale, -255, 0);
 
   for (int code = 0; code < kCodes; ++code) {

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
+#include "kernels/hmm/log_odds.hpp"
 #include "libcore/cli/fail.hpp"
 #include "stages/hmmscan/profile.hpp"
 #include "stages/hmmscan/words.hpp"
@@ -14,20 +16,50 @@ namespace {
 
 using namespace hmm;
 
+/// Takes values in the layout that HMMER writes, "d.ddddd" with two blanks between them, which is nearly all of a
+/// library's bytes. Each is negated, and rounds as the general parser would round it. False for any other text.
+bool take_usual_values(std::string_view& line, Span<float> values) {
+  constexpr size_t kWidth = 9;
+  constexpr uint64_t kZeros = 0x30303030'302e3020, kToOverflow = 0x76767676'767f767f, kTopBits = 0x80808080'80808080;
+  // Each value is read with the blank before it. The first is given one.
+  const std::string_view text = skip_blanks(line);
+  const size_t size = kWidth * values.size() - 2;
+  if (text.size() < size || (text.size() > size && !is_blank(text[size]))) return false;
+  uint64_t faults = 0;
+  const auto convert = [&](uint64_t bytes) {
+    uint64_t digits = bytes ^ kZeros;
+    faults |= (digits | (digits + kToOverflow)) & kTopBits;
+    digits += (digits & 0xff00) * 255;
+    digits = (digits * (10 << 8 | 1)) >> 8 & 0x00ff00ff'00ff00ff;
+    digits = (digits * (100 << 16 | 1)) >> 16 & 0x0000ffff'0000ffff;
+    return static_cast<float>(static_cast<int>((digits * (uint64_t{10'000} << 32 | 1)) >> 32) * -1e-5);
+  };
+  const auto bytes_at = [&](size_t place) {
+    uint64_t bytes = 0;
+    std::memcpy(&bytes, &text[place], sizeof bytes);
+    return bytes;
+  };
+  values[0] = convert(bytes_at(0) << 8 | ' ');
+  for (size_t index = 1; index < values.size(); ++index) {
+    faults |= text[kWidth * index - 2] ^ ' ';
+    values[index] = convert(bytes_at(kWidth * index - 1));
+  }
+  if (faults == 0) line = text.substr(size);
+  return faults == 0;
+}
+
 class Parser {
  public:
-  Parser(std::string_view text, const std::string& file, const Options& options)
-      : rest_(text), file_(file), options_(options) {}
+  Parser(std::string_view text, const std::string& file, const Options& options, Arena& memory)
+      : rest_(text), file_(file), options_(options), memory_(memory) {}
 
-  std::vector<Profile> parse() {
-    std::vector<Profile> profiles;
+  void parse(std::vector<Profile>& profiles) {
     while (advance()) {
       read_format();
       profile_ = {};
       read_nodes(read_header());
       profiles.push_back(std::move(profile_));
     }
-    return profiles;
   }
 
  private:
@@ -80,27 +112,21 @@ class Parser {
     return word.size() == 3;
   }
 
-  /// The next value, which is a negative natural logarithm or '*'.
-  float take_probability() {
-    const std::string_view word = take_word(line_);
-    // Nearly all of a library's bytes have the form d.ddddd, and the quotient rounds as the general parser would.
-    if (word.size() == 7 && word[1] == '.') {
-      unsigned digits = 0, highest = 0;
-      for (const int place : {0, 2, 3, 4, 5, 6}) {
-        const auto digit = static_cast<unsigned>(word[place] - '0');
-        highest = std::max(highest, digit);
-        digits = digits * 10 + digit;
-      }
-      if (highest <= 9) return std::exp(static_cast<float>(digits / -1e5));
+  /// The file has negated natural logarithms of probabilities, or '*' for a probability of 0.
+  void take_logarithms(Span<float> logarithms) {
+    if (take_usual_values(line_, logarithms)) return;
+    for (float& logarithm : logarithms) {
+      const std::string_view word = take_word(line_);
+      logarithm = word == "*" ? -kInfinity : static_cast<float>(-to_number<double>(word, "a score"));
+      if (logarithm > 0) refuse_word(word, "a score of 0 or more");
     }
-    if (word == "*") return 0;
-    const auto value = to_number<double>(word, "a score");
-    if (value < 0) refuse_word(word, "a score of 0 or more");
-    return std::exp(static_cast<float>(-value));
   }
   /// Rounding and hand edits stay far below this limit; beyond it every residue would be a domain.
-  void check_sum(float probabilities) const {
-    if (probabilities > 1.5F) refuse("is damaged: its probabilities add up to more than 1");
+  void check_sums(const NodeScores& chances) const {
+    const float* out = chances.transition;
+    const float largest = std::max({std::reduce(std::begin(chances.match), std::end(chances.match)),
+                                    out[kMM] + out[kMI] + out[kMD], out[kIM] + out[kII], out[kDM] + out[kDD]});
+    if (largest > 1.5F) refuse("is damaged: its probabilities add up to more than 1");
   }
   void finish_line() {
     if (!line_.empty()) refuse_word(take_word(line_), "the end of a line");
@@ -165,19 +191,18 @@ class Parser {
   }
 
   /// Reads the current line of insert emissions, which no search uses, and the line of transitions after it.
-  std::array<float, kTransitions> read_inserts_and_transitions() {
+  void read_inserts_and_transitions(NodeScores& node) {
     if (line_ != checked_inserts_) {
       checked_inserts_ = line_;
-      for (int residue = 0; residue < kResidues; ++residue) take_probability();
+      std::array<float, kResidues> unused{};
+      take_logarithms(unused);
       finish_line();
     }
     require_line();
-    std::array<float, kTransitions> transitions{};
-    for (int which = kMM; which < kTransitions; ++which) transitions[which] = take_probability();
+    // The file has no entry, and any ordinary value will hold its place.
+    node.transition[kBM] = -1;
+    take_logarithms(Span<float>(node.transition).subspan(kMM));
     finish_line();
-    check_sum(std::max({transitions[kMM] + transitions[kMI] + transitions[kMD], transitions[kIM] + transitions[kII],
-                        transitions[kDM] + transitions[kDD]}));
-    return transitions;
   }
 
   char take_annotation() {
@@ -189,20 +214,9 @@ class Parser {
   void read_match_line(const Header& header, NodeScores& node) {
     const std::string_view number = take_word(line_);
     if (to_number<int>(number, "the node's number") != node_) refuse_word(number, "the node's number");
-    std::array<float, kResidues> chances{};
-    for (float& chance : chances) chance = take_probability();
-    check_sum(std::accumulate(chances.begin(), chances.end(), 0.0F));
-    for (int residue = 0; residue < kResidues; ++residue) {
-      node.match[residue] = static_cast<float>(std::log(double{chances[residue]} / background(residue)));
-    }
+    take_logarithms(node.match);
     take_annotation();
-    char consensus = format_ >= 'e' ? take_annotation() : '-';
-    if (!header.consensus) {
-      const auto* likeliest = std::ranges::max_element(chances);
-      consensus = kSymbols[likeliest - chances.begin()];
-      if (*likeliest < 0.5F) consensus = lower_case(consensus);
-    }
-    profile_.consensus += consensus;
+    if (const char letter = format_ >= 'e' ? take_annotation() : '-'; header.consensus) profile_.consensus += letter;
     if (const char letter = take_annotation(); header.reference) profile_.reference += letter;
     if (format_ >= 'f') take_annotation();
     if (const char letter = take_annotation(); header.structure) profile_.structure += letter;
@@ -210,40 +224,69 @@ class Parser {
 
   void read_nodes(const Header& header) {
     std::array<float, kResidues> composition{};
+    const auto exponentiate = [](Span<float> values) {
+      for (float& value : values) value = std::exp(value);
+    };
     require_line();
     if (line_.starts_with("COMPO")) {
       take_word(line_);
-      for (float& share : composition) share = take_probability();
+      take_logarithms(composition);
+      exponentiate(composition);
       require_line();
     }
-    std::vector transitions{read_inserts_and_transitions()};
-    profile_.nodes.resize(header.length);
+    NodeScores begin{};
+    read_inserts_and_transitions(begin);
+    exponentiate(begin.transition);
+    check_sums(begin);
+
+    const auto length = static_cast<size_t>(header.length);
+    profile_.nodes = {reinterpret_cast<NodeScores*>(memory_.allocate(length * sizeof(NodeScores))), length};
     for (NodeScores& node : profile_.nodes) {
       ++node_;
       require_line();
       if (line_ == "//") refuse("ends sooner than its LENG line says");
       read_match_line(header, node);
       require_line();
-      transitions.push_back(read_inserts_and_transitions());
+      read_inserts_and_transitions(node);
     }
     node_ = 0;
     require_line();
     if (line_ != "//") refuse_word(take_word(line_), "the closing //");
-    configure(profile_, transitions, composition, options_);
+    configure(profile_, score_nodes(header), begin.transition[kMI] + begin.transition[kMM], composition, options_);
+  }
+
+  /// Turns the nodes' logarithms into scores, and returns their probabilities.
+  Span<const NodeScores> score_nodes(const Header& header) {
+    if (chances_.size() < profile_.nodes.size()) chances_.resize(profile_.nodes.size());
+    const Span<NodeScores> chances(chances_.data(), profile_.nodes.size());
+    take_log_odds(profile_.nodes, chances);
+    for (const NodeScores& node : chances) {
+      ++node_;
+      check_sums(node);
+      if (header.consensus) continue;
+      const float* likeliest = std::ranges::max_element(node.match);
+      const char letter = kSymbols[likeliest - node.match];
+      profile_.consensus += *likeliest < 0.5F ? lower_case(letter) : letter;
+    }
+    node_ = 0;
+    return chances;
   }
 
   std::string_view rest_, line_, checked_inserts_;
   const std::string& file_;
   const Options& options_;
+  Arena& memory_;
   Profile profile_;
+  std::vector<NodeScores> chances_;
   char format_ = 'f';
   int node_ = 0;
 };
 
 }  // namespace
 
-std::vector<Profile> parse_profiles(std::string_view text, const std::string& file, const Options& options) {
-  return Parser(text, file, options).parse();
+void parse_profiles(std::string_view text, const std::string& file, const Options& options, Arena& memory,
+                    std::vector<Profile>& profiles) {
+  Parser(text, file, options, memory).parse(profiles);
 }
 
 }  // namespace warpseq::hmmscan

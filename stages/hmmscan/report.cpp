@@ -39,15 +39,14 @@ struct Index {
 
 }  // namespace
 
-Report::Report(const Options& options, const std::vector<Profile>& profiles, const PatternLibrary& patterns,
-               int threads)
+Report::Report(const Options& options, const Profiles& profiles, const PatternLibrary& patterns, int threads)
     : options_(options),
       profiles_(profiles),
       patterns_(patterns),
       printers_(program_name(options.mode), host_threads(threads), {}),
       outputs_(inputs_of(options)),
-      counts_file_(open(options.counts)),
-      json_file_(open(options.json)),
+      counts_file_(options.counts.empty() ? nullptr : &outputs_.open(options.counts)),
+      json_file_(options.json.empty() ? nullptr : &outputs_.open(options.json)),
       orfs_file_(open(options.orfs)),
       patterns_file_(open(options.pattern_table)) {
   const auto with_options = [&](auto append) -> Append {
@@ -134,7 +133,7 @@ void Report::write_headers(const Query& first) {
 
 void Report::write_queries(Findings& findings, const Chunk* chunk) {
   Index index(findings, [&](const Hit& hit) -> size_t {
-    return chunk != nullptr ? hit.sequence.index - chunk->first_index() : hit.profile - profiles_.data();
+    return chunk != nullptr ? hit.sequence.index - chunk->first_index() : hit.profile->index;
   });
   Query shared{options_.mode};
   shared.target_count = chunk != nullptr ? profiles_.size() : result_.sequences;
@@ -179,7 +178,7 @@ void Report::count(const std::vector<Hit>& hits) {
   for (const Hit& hit : hits) {
     result_.hits += hit.score.reported ? 1 : 0;
     result_.domains += hit.count_domains(&Score::reported);
-    ProfileCount& of_profile = counts_[hit.profile - profiles_.data()];
+    ProfileCount& of_profile = counts_[hit.profile->index];
     of_profile.hits += hit.score.included ? 1 : 0;
     of_profile.domains += hit.count_domains(&Score::included);
   }
@@ -195,9 +194,8 @@ Result Report::finish(Findings& findings, ReadCounts reads, const std::string& d
   result_.nodes = count_nodes(profiles_);
   result_.reads = reads.all;
   result_.sampled_reads = reads.sampled;
-  if (counts_file_ != nullptr) counts_file_->write_now(bytes_of(count_table(profiles_, counts_)));
-  if (json_file_ != nullptr)
-    json_file_->write_now(bytes_of(json_report(options_, result_, device, profiles_, counts_)));
+  if (counts_file_ != nullptr) counts_file_->write(count_table(profiles_, counts_));
+  if (json_file_ != nullptr) json_file_->write(json_report(options_, result_, device, profiles_, counts_));
   for (const Listing& listing : listings_) listing.file->write_now(bytes_of(listing.trailer));
   outputs_.commit();
   return result_;

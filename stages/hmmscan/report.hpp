@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "libcore/io/batch_writer.hpp"
+#include "libcore/runtime/runtime.hpp"
 #include "stages/hmmscan/formats.hpp"
 #include "stages/hmmscan/patterns.hpp"
 
@@ -20,7 +21,7 @@ struct Findings {
 class Report {
  public:
   /// Opens the outputs. `profiles` may be filled later, but before the first call.
-  Report(const Options& options, const std::vector<Profile>& profiles, const PatternLibrary& patterns, int threads);
+  Report(const Options& options, const Profiles& profiles, const PatternLibrary& patterns, int threads);
 
   [[nodiscard]] bool shows_alignments() const;
   /// Takes each chunk in input order, with its findings in a scan.
@@ -49,13 +50,14 @@ class Report {
   void count(const std::vector<Hit>& hits);
 
   const Options& options_;
-  const std::vector<Profile>& profiles_;
+  const Profiles& profiles_;
   const PatternLibrary& patterns_;
   Runtime printers_;
   Outputs outputs_;
-  std::deque<BatchWriter> writers_;
+  std::deque<BatchWriter> writers_;  ///< for the outputs that grow with the input, and need quick compression
   std::vector<Listing> listings_;
-  BatchWriter *counts_file_, *json_file_, *orfs_file_, *patterns_file_;
+  OutputFile *counts_file_, *json_file_;
+  BatchWriter *orfs_file_, *patterns_file_;
   std::string* pattern_features_ = nullptr;  ///< they follow all domains in the GFF file
   bool has_headers_ = false, has_pattern_header_ = false;
   Result result_;

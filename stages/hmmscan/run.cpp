@@ -1,6 +1,8 @@
-// A run is a grid of batches: each chunk of sequences meets the library one group of profiles at a time.
+// A run is a grid of batches: each chunk of sequences meets the library one group of profiles at a time. A GPU does
+// not wait for the whole library: the first chunk meets it part by part, as it is read.
 
 #include <algorithm>
+#include <condition_variable>
 #include <deque>
 #include <iterator>
 
@@ -8,6 +10,7 @@
 #include "libcore/io/input_file.hpp"
 #include "stages/hmmscan/command.hpp"
 #include "stages/hmmscan/feeder.hpp"
+#include "stages/hmmscan/library.hpp"
 #include "stages/hmmscan/report.hpp"
 #include "stages/hmmscan/searcher.hpp"
 
@@ -16,6 +19,10 @@ namespace {
 
 /// The rare last steps are bound by latency, so many batches share a GPU.
 constexpr int kStreamsPerGpu = 8;
+/// The least of the library that a GPU starts on. Smaller parts would make batches of profiles of all lengths.
+constexpr size_t kLeastPartNodes = size_t{1} << 20;
+/// How much of the input may be held back behind a slow batch.
+constexpr size_t kMostPendingBytes = size_t{512} << 20;
 
 Workload estimate_workload(const Options& options) {
   constexpr double kBytesPerNode = 470, kCellsPerSecond = 3e10;
@@ -39,11 +46,12 @@ Limits choose_limits(Runtime& runtime, const Options& options, size_t shelves) {
   Limits limits;
   // Besides its diagonal, a pair takes memory for each filter that it passes.
   const double pair_bytes = 4 + 200 * std::min(options.msv_pvalue, 1.0);
+  constexpr size_t kMostPairBytes = sizeof(uint32_t) + 2 * sizeof(hmm::Pair);
   if (runtime.on_gpu()) {
     const size_t memory = runtime.bytes_per_gpu_worker();
     limits = {{std::min(size_t{32} << 20, memory / 32), size_t{1} << 18},
               std::min(size_t{2} << 30, memory / 3),
-              static_cast<double>(std::min(size_t{256} << 20, memory / 4)) / pair_bytes,
+              std::min((256 << 20) / pair_bytes, static_cast<double>(memory) / 2 / kMostPairBytes),
               2e10,
               1e12};
   } else {
@@ -57,31 +65,31 @@ Limits choose_limits(Runtime& runtime, const Options& options, size_t shelves) {
 
 class Search {
  public:
-  Search(Runtime& runtime, const Options& options, const std::vector<Profile>& profiles, const PatternLibrary& patterns,
-         Report& report)
+  Search(Runtime& runtime, const Options& options, Library& library, const PatternLibrary& patterns, Report& report)
       : runtime_(runtime),
         options_(options),
-        profiles_(profiles),
+        library_(library),
         patterns_(patterns),
         report_(report),
         widths_(runtime.on_gpu() ? hmm::kGpuWidths : hmm::cpu_widths()),
-        shelves_(pack_shelves(profiles, widths_)),
-        limits_(choose_limits(runtime, options, shelves_.size())),
-        searcher_(runtime, options, profiles, limits_.workspace, report.shows_alignments()),
-        feeder_(options, limits_.chunk, std::min(runtime.threads(), 4)) {
-    library_findings_.passed.resize(profiles.size());
-  }
+        // A CPU's threads are busy reading, so its first part is the whole library.
+        unassigned_(runtime.on_gpu() ? Span<const Shelf>() : pack_next_part(UINT64_MAX)),
+        limits_(choose_limits(runtime, options, unassigned_.size())),
+        searcher_(runtime, options, limits_.workspace, report.shows_alignments()),
+        feeder_(options, limits_.chunk, std::min(runtime.threads(), 4)) {}
 
   Result run() {
     Gate taking;
     runtime_.run_batches([&](Worker& worker) {
       Assignment assignment;
-      worker.in_order(taking, [&] { assignment = next_assignment(); });
+      worker.in_order(taking, [&] { assignment = next_assignment(worker); });
       if (assignment.pending == nullptr) return false;
-      search(worker, *assignment.pending, assignment.shelves);
+      search(worker, assignment);
       report_finished_chunks();
       return true;
     });
+    if (!has_library_) pack_next_part(UINT64_MAX);
+    library_findings_.passed.resize(library_.profiles().size());
     return report_.finish(library_findings_, feeder_.reads(), runtime_.device_name());
   }
 
@@ -92,27 +100,57 @@ class Search {
     double progress_before = 0, progress = 0;
     Findings findings;
     std::vector<hmm::PatternMatch> pattern_matches;
-    size_t searched_shelves = 0;
+    size_t shelves = 0, searched_shelves = 0;
+    bool has_all_shelves = false;
+
+    [[nodiscard]] bool finished() const { return has_all_shelves && searched_shelves == shelves; }
   };
 
   struct Assignment {
     Pending* pending = nullptr;
     Span<const Shelf> shelves;
+    size_t first_pattern = 0, end_pattern = 0;
   };
 
-  Assignment next_assignment() {
-    if (unassigned_.empty()) {
-      std::optional<Feeder::Delivery> delivery = feeder_.next();
-      if (!delivery) return {};
-      const std::scoped_lock lock(finding_);
-      newest_ = &pending_.emplace_back(
-          Pending{std::move(delivery->chunk), std::exchange(progress_, delivery->progress), delivery->progress});
-      if (options_.mode == Mode::scan) newest_->findings.passed.resize(newest_->chunk.size());
-      unassigned_ = shelves_;
+  Span<const Shelf> pack_next_part(uint64_t least_nodes) {
+    Library::Part part = library_.next_part(least_nodes);
+    has_library_ = part.last;
+    return packings_.emplace_back(pack_shelves(std::move(part.profiles), widths_));
+  }
+
+  /// The shelves that the newest chunk meets next.
+  Span<const Shelf> next_shelves() {
+    if (!has_library_) return pack_next_part(std::min(kLeastPartNodes, limits_.chunk.residues));
+    if (!std::exchange(packed_whole_, true) && packings_.size() > 1) {
+      std::vector<const Profile*> all;
+      for (const Profile& profile : library_.profiles()) all.push_back(&profile);
+      packings_.push_back(pack_shelves(std::move(all), widths_));
     }
-    const Chunk& chunk = newest_->chunk;
+    return packings_.back();
+  }
+
+  /// Null after the last.
+  Pending* add_next_chunk(Worker& worker) {
+    std::optional<Feeder::Delivery> delivery = feeder_.next();
+    if (!delivery) return nullptr;
+    std::unique_lock lock(finding_);
+    while (
+        !reported_.wait_for(lock, std::chrono::milliseconds(100), [&] { return pending_bytes_ < kMostPendingBytes; })) {
+      worker.stop_if_cancelled();
+    }
+    Pending& pending = pending_.emplace_back(
+        Pending{std::move(delivery->chunk), std::exchange(progress_, delivery->progress), delivery->progress});
+    pending_bytes_ += pending.chunk.bytes();
+    if (options_.mode == Mode::scan) pending.findings.passed.resize(pending.chunk.size());
+    return &pending;
+  }
+
+  /// How many of the unassigned shelves make a batch with `chunk`.
+  size_t count_batch_shelves(const Chunk& chunk) {
     const auto strip_cells = static_cast<double>((chunk.residues() + 1) * widths_.strip_lanes * hmm::kStripDepth);
-    const double even_share = strip_cells * static_cast<double>(shelves_.size()) / runtime_.worker_count();
+    // While more parts are to come, they need no even shares, and should find workers free.
+    const double even_share =
+        strip_cells * static_cast<double>(packings_.back().size()) / (has_library_ ? runtime_.worker_count() : 1);
     const auto most_strips =
         std::min(limits_.strips,
                  static_cast<size_t>(std::clamp(even_share, limits_.least_cells, limits_.most_cells) / strip_cells));
@@ -122,7 +160,27 @@ class Search {
       pairs += unassigned_[count].profiles.size() * chunk.size();
       if (count > 0 && (strips > most_strips || static_cast<double>(pairs) > limits_.pairs)) break;
     }
-    return {newest_, std::exchange(unassigned_, unassigned_.subspan(count)).first(count)};
+    return count;
+  }
+
+  Assignment next_assignment(Worker& worker) {
+    if (newest_ == nullptr) newest_ = add_next_chunk(worker);
+    if (newest_ == nullptr) return {};
+    if (unassigned_.empty()) unassigned_ = next_shelves();
+    const size_t shelves = packings_.back().size(), first = shelves - unassigned_.size();
+    if (first == 0) {
+      const std::scoped_lock lock(finding_);
+      newest_->shelves += shelves;
+      newest_->has_all_shelves = has_library_;
+    }
+    const size_t count = count_batch_shelves(newest_->chunk);
+    // The batches of the last part take the same share of the patterns as of its shelves.
+    const size_t patterns = has_library_ ? patterns_.patterns.size() : 0;
+    const Assignment assignment{newest_, unassigned_.first(count), first * patterns / shelves,
+                                (first + count) * patterns / shelves};
+    unassigned_ = unassigned_.subspan(count);
+    if (unassigned_.empty() && has_library_) newest_ = nullptr;
+    return assignment;
   }
 
   /// An arena that grows in steps frees memory, and on a GPU that stalls all streams.
@@ -131,23 +189,19 @@ class Search {
     if (worker.on_gpu()) worker.alloc<std::byte>(limits_.workspace / 2);
   }
 
-  void search(Worker& worker, Pending& pending, Span<const Shelf> shelves) {
+  void search(Worker& worker, const Assignment& assignment) {
+    Pending& pending = *assignment.pending;
     const bool scan = options_.mode == Mode::scan;
     const Chunk& chunk = pending.chunk;
     const hmm::Targets set = chunk.targets();
-    const Group group = make_group(profiles_, shelves, widths_);
+    const Group group = make_group(assignment.shelves, widths_);
     std::vector<hmm::Passed> passed(scan ? set.targets.size() : group.models.size());
     std::vector<Hit> hits;
     std::vector<hmm::PatternMatch> pattern_matches;
     if (!set.targets.empty()) {
       reserve_memory(worker);
       const hmm::Targets uploaded{worker.upload(set.targets), worker.upload(set.codes)};
-      // A batch takes the same share of the patterns as of the shelves.
-      const auto pattern_at = [&](const Shelf* shelf) {
-        return (shelf - shelves_.data()) * patterns_.patterns.size() / shelves_.size();
-      };
-      pattern_matches = find_patterns(worker, patterns_, pattern_at(shelves.data()),
-                                      pattern_at(shelves.data() + shelves.size()), uploaded);
+      pattern_matches = find_patterns(worker, patterns_, assignment.first_pattern, assignment.end_pattern, uploaded);
       hits = searcher_.search(worker, group, chunk, uploaded, passed);
     }
 
@@ -155,15 +209,19 @@ class Search {
     Findings& findings = scan ? pending.findings : library_findings_;
     std::ranges::move(hits, std::back_inserter(findings.hits));
     for (uint32_t index = 0; index < passed.size(); ++index) {
-      if (passed[index].msv > 0) findings.passed[scan ? chunk.entry_of(index) : group.profiles[index]] += passed[index];
+      if (passed[index].msv == 0) continue;
+      const size_t query = scan ? chunk.entry_of(index) : group.profiles[index]->index;
+      if (query >= findings.passed.size()) findings.passed.resize(query + 1);
+      findings.passed[query] += passed[index];
     }
     std::ranges::copy(pattern_matches, std::back_inserter(pending.pattern_matches));
-    pending.searched_shelves += shelves.size();
+    pending.searched_shelves += assignment.shelves.size();
     log_progress(pending_.front());
   }
 
   void log_progress(const Pending& oldest) {
-    const double share = static_cast<double>(oldest.searched_shelves) / static_cast<double>(shelves_.size());
+    if (!oldest.has_all_shelves) return;
+    const double share = static_cast<double>(oldest.searched_shelves) / static_cast<double>(oldest.shelves);
     runtime_.log().progress(
         oldest.chunk.first_index() + static_cast<uint64_t>(share * static_cast<double>(oldest.chunk.size())),
         "sequences",
@@ -174,7 +232,7 @@ class Search {
   void report_finished_chunks() {
     const auto oldest_if_finished = [&]() -> Pending* {
       const std::scoped_lock lock(finding_);
-      return !pending_.empty() && pending_.front().searched_shelves == shelves_.size() ? &pending_.front() : nullptr;
+      return !pending_.empty() && pending_.front().finished() ? &pending_.front() : nullptr;
     };
     if (oldest_if_finished() == nullptr) return;
     const std::scoped_lock reporting(reporting_);
@@ -182,6 +240,8 @@ class Search {
       std::unique_lock lock(finding_);
       Pending finished = std::move(*oldest);
       pending_.pop_front();
+      pending_bytes_ -= finished.chunk.bytes();
+      reported_.notify_all();
       lock.unlock();
       report_.add_chunk(finished.chunk, finished.findings, finished.pattern_matches);
     }
@@ -189,21 +249,25 @@ class Search {
 
   Runtime& runtime_;
   const Options& options_;
-  const std::vector<Profile>& profiles_;
+  Library& library_;
   const PatternLibrary& patterns_;
   Report& report_;
   const hmm::Widths widths_;
-  const std::vector<Shelf> shelves_;
+
+  std::deque<std::vector<Shelf>> packings_;  ///< of each part of the library, and then of the whole
+  bool has_library_ = false, packed_whole_ = false;
+  Span<const Shelf> unassigned_;  ///< the rest of the last packing
+  Pending* newest_ = nullptr;     ///< until it has been given all shelves
+  double progress_ = 0;
+
   const Limits limits_;
   Searcher searcher_;
   Feeder feeder_;
 
-  Pending* newest_ = nullptr;
-  Span<const Shelf> unassigned_;
-  double progress_ = 0;
-
-  std::mutex finding_, reporting_;  ///< the first guards the two members below, the second `report_`
+  std::mutex finding_, reporting_;  ///< the first guards the members below, the second `report_`
+  std::condition_variable reported_;
   std::deque<Pending> pending_;
+  size_t pending_bytes_ = 0;
   Findings library_findings_;
 };
 
@@ -230,11 +294,10 @@ void check_inputs(const Options& options) {
 Result run(const Options& options) {
   check_inputs(options);
   Runtime runtime(program_name(options.mode), options.runtime, estimate_workload(options));
-  std::vector<Profile> profiles;
   const PatternLibrary patterns = options.patterns.empty() ? PatternLibrary{} : read_patterns(options.patterns);
-  Report report(options, profiles, patterns, runtime.threads());
-  profiles = read_profiles(runtime, options);
-  const Result result = Search(runtime, options, profiles, patterns, report).run();
+  Library library(options, runtime.threads());
+  Report report(options, library.profiles(), patterns, runtime.threads());
+  const Result result = Search(runtime, options, library, patterns, report).run();
   runtime.log().info(fmt::format("{} hits with {} domains, from {} profiles and {} {}, in {:.1f} s",
                                  with_commas(result.hits), with_commas(result.domains), with_commas(result.profiles),
                                  with_commas(result.sequences), options.translate ? "open reading frames" : "proteins",

@@ -59,10 +59,8 @@ std::vector<Span<const Pair>> bundle_giants(Span<Pair> pairs, int threads) {
 
 }  // namespace
 
-Searcher::Searcher(Runtime& runtime, const Options& options, const std::vector<Profile>& profiles,
-                   size_t workspace_bytes, bool keep_alignments)
+Searcher::Searcher(Runtime& runtime, const Options& options, size_t workspace_bytes, bool keep_alignments)
     : options_(options),
-      profiles_(profiles),
       keep_alignments_(keep_alignments),
       seed_(options.seed != 0 ? options.seed : std::random_device()()),
       shared_workspace_(std::min<uint64_t>(kMostSharedBytes, available_memory() / 2)) {
@@ -114,8 +112,7 @@ Searcher::Finished Searcher::finish(const Batch& batch, const Group& group, cons
   Finished finished;
   for (Match& match : matches) {
     finished.passed.push_back({match.model, match.target});
-    const uint32_t profile = group.profiles[match.model];
-    std::optional<Hit> hit = make_hit(match, profiles_[profile], profile, chunk, options_);
+    std::optional<Hit> hit = make_hit(match, *group.profiles[match.model], chunk, options_);
     if (hit) finished.hits.push_back(std::move(*hit));
   }
   return finished;
@@ -128,7 +125,7 @@ Searcher::Finished Searcher::finish_on_host(Worker& worker, const Group& group, 
   const uint32_t model = pairs.front().model;
   const Shelf shelf{{group.profiles[model]},
                     divide_up(hmm::strip_lanes_of(group.models[model].length), widths.strip_lanes)};
-  const Group alone = make_group(profiles_, {&shelf, 1}, widths);
+  const Group alone = make_group({&shelf, 1}, widths);
   const Batch batch{worker,          host_workspaces_[worker.index()], alone.models,
                     chunk.targets(), load_group(worker, alone),        chunk.targets()};
   std::vector<Pair> renumbered(pairs.begin(), pairs.end());

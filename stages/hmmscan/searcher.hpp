@@ -11,8 +11,7 @@ namespace warpseq::hmmscan {
 class Searcher {
  public:
   /// `workspace_bytes` is each of the runtime's workers' budget for matrices.
-  Searcher(Runtime& runtime, const Options& options, const std::vector<Profile>& profiles, size_t workspace_bytes,
-           bool keep_alignments);
+  Searcher(Runtime& runtime, const Options& options, size_t workspace_bytes, bool keep_alignments);
 
   /// `set` is the chunk's targets in the worker's memory. `passed` has an item for each target in a scan, and for each
   /// model in a search.
@@ -31,7 +30,6 @@ class Searcher {
   Finished finish_on_host(Worker& worker, const Group& group, const Chunk& chunk, Span<const hmm::Pair> pairs);
 
   const Options& options_;
-  const std::vector<Profile>& profiles_;
   const bool keep_alignments_;
   const uint32_t seed_;
   SharedWorkspace shared_workspace_;

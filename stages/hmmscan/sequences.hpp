@@ -50,6 +50,9 @@ class Chunk {
   [[nodiscard]] size_t size() const { return entries_.size(); }
   [[nodiscard]] uint64_t first_index() const { return first_index_; }
   [[nodiscard]] uint64_t residues() const { return residues_; }
+  [[nodiscard]] size_t bytes() const {
+    return text_.size() + codes_.size() + size() * (sizeof(Entry) + sizeof(hmm::Target));
+  }
   [[nodiscard]] Sequence sequence(size_t entry) const;
   [[nodiscard]] Span<const uint8_t> codes(size_t entry) const {
     return {codes_.data() + entries_[entry].codes, static_cast<size_t>(entries_[entry].length)};

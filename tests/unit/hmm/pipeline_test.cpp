@@ -7,6 +7,7 @@
 #include <random>
 
 #include "kernels/hmm/flush_to_zero.hpp"
+#include "kernels/hmm/log_odds.hpp"
 #include "stages/hmmscan/patterns.hpp"
 #include "stages/hmmscan/sequences.hpp"
 #include "tests/unit/hmm/oracle.hpp"
@@ -22,7 +23,8 @@ using oracle::Codes;
 struct World {
   Options options;
   std::mt19937 random{7};
-  std::vector<Profile> profiles;
+  Profiles profiles;
+  std::deque<std::vector<NodeScores>> nodes;
   std::vector<Codes> consensus, proteins;
 
   Codes noise(size_t length) {
@@ -32,17 +34,20 @@ struct World {
   }
 
   void add_profile(int length) {
-    Profile& profile = profiles.emplace_back();
+    Profile& profile = profiles.emplace_back(Profile{profiles.size()});
+    profile.nodes = nodes.emplace_back(length);
     Codes& favourites = consensus.emplace_back();
-    std::vector<std::array<float, kTransitions>> transitions;
+    std::vector<NodeScores> chances;
     std::array<float, kResidues> composition{};
     for (int node = 0; node <= length; ++node) {
       // Some stretches are cheap to delete, so that deletions cross lanes.
       const float open = 0.002F * static_cast<float>(1 + random() % 16), extend = node / 20 % 3 == 1 ? 0.95F : 0.4F;
-      transitions.push_back({0, 1 - 2 * open, open, open, 0.6F, 0.4F, 1 - extend, extend});
+      chances.push_back({{}, {0, 1 - 2 * open, open, open, 0.6F, 0.4F, 1 - extend, extend}});
       if (node == 0) continue;
       favourites.push_back(random() % kResidues);
-      NodeScores& scores = profile.nodes.emplace_back();
+      NodeScores& scores = profile.nodes[node - 1];
+      std::ranges::transform(chances.back().transition, scores.transition,
+                             [](float chance) { return score_of(chance, 1); });
       for (int residue = 0; residue < kResidues; ++residue) {
         const float chance = 0.6F * background(residue) + (residue == favourites.back() ? 0.4F : 0);
         scores.match[residue] = std::log(chance / background(residue));
@@ -53,7 +58,8 @@ struct World {
     profile.msv = {location, 0.7F};
     profile.viterbi = {location - 0.5F, 0.7F};
     profile.forward = {-4, 0.7F};
-    configure(profile, transitions, composition, options);
+    configure(profile, Span<const NodeScores>(chances).subspan(1), 1 - chances[0].transition[kMD], composition,
+              options);
   }
 
   /// Appends nodes `from` up to `end` of a profile's consensus.
@@ -81,8 +87,10 @@ Outcome search(Worker& worker, const World& world, bool with_domains, size_t bud
                size_t shared_bytes = size_t{64} << 20) {
   const FlushToZero flushing;
   const Widths widths = worker.on_gpu() ? kGpuWidths : cpu_widths();
-  const std::vector<Shelf> shelves = pack_shelves(world.profiles, widths);
-  const Group group = make_group(world.profiles, shelves, widths);
+  std::vector<const Profile*> profiles;
+  for (const Profile& profile : world.profiles) profiles.push_back(&profile);
+  const std::vector<Shelf> shelves = pack_shelves(profiles, widths);
+  const Group group = make_group(shelves, widths);
   const Chunk chunk = world.chunk();
   const Targets set = chunk.targets();
   SharedWorkspace shared(shared_bytes);
@@ -99,7 +107,7 @@ Outcome search(Worker& worker, const World& world, bool with_domains, size_t bud
   Outcome outcome;
   for (const Passed& counts : passed) outcome.passed += counts;
   for (const Match& match : matches)
-    outcome.matches[{group.profiles[match.model], chunk.entry_of(match.target)}] = match;
+    outcome.matches[{group.profiles[match.model]->index, chunk.entry_of(match.target)}] = match;
   return outcome;
 }
 
