@@ -1,6 +1,7 @@
 // The main text, in HMMER's layout.
 
 #include <algorithm>
+#include <array>
 
 #include "stages/hmmscan/command.hpp"
 #include "stages/hmmscan/formats.hpp"
@@ -53,27 +54,43 @@ void append_hit_list(std::string& out, const Query& query, const Options& option
 struct AlignmentLines {
   std::string structure, reference, model, middle, sequence, chances;
 
-  AlignmentLines(const Profile& profile, const Domain& domain) {
-    int node = domain.node_from - 1;
+  AlignmentLines(const Profile& profile, const Domain& domain)
+      : structure(along_columns(profile.structure, domain)),
+        reference(along_columns(profile.reference, domain)),
+        model(along_columns(profile.consensus, domain)),
+        middle(model.size(), ' '),
+        sequence(model.size(), '-'),
+        chances(model.size(), '.') {
+    // Up to this score, single-precision odds are not over 1.
+    constexpr float kNeutralScore = 0x1p-24F;
+    const hmm::NodeScores* node = &profile.nodes[domain.node_from - 1];
     const uint8_t* code = domain.codes.data();
-    for (const hmm::Column column : domain.columns) {
-      const bool inserted = column.state == hmm::kInsert, deleted = column.state == hmm::kDelete;
-      const char residue = deleted ? '-' : hmm::kSymbols[*code];
-      if (!profile.structure.empty()) structure += inserted ? '.' : profile.structure[node];
-      if (!profile.reference.empty()) reference += inserted ? '.' : profile.reference[node];
-      model += inserted ? '.' : profile.consensus[node];
-      sequence += inserted ? lower_case(residue) : residue;
-      chances += deleted ? '.' : probability_mark(column);
-      if (inserted || deleted) {
-        middle += ' ';
-      } else if (lower_case(residue) == lower_case(model.back())) {
-        middle += model.back();
-      } else {
-        middle += hmm::odds_of(hmm::match_score(profile.nodes[node], *code)) > 1 ? '+' : ' ';
+    for (size_t place = 0; place < model.size(); ++place) {
+      const hmm::Column column = domain.columns[place];
+      if (column.state == hmm::kDelete) {
+        ++node;
+        continue;
       }
-      node += inserted ? 0 : 1;
-      code += deleted ? 0 : 1;
+      const char residue = hmm::kSymbols[*code];
+      chances[place] = probability_mark(column);
+      sequence[place] = column.state == hmm::kInsert ? lower_case(residue) : residue;
+      if (column.state == hmm::kMatch) {
+        // These follow no pattern, so a choice by index is far quicker than a branch.
+        const std::array marks{' ', '+', model[place], model[place]};
+        const bool same = lower_case(residue) == lower_case(model[place]);
+        middle[place] = marks[2 * int{same} + int{hmm::match_score(*node++, *code) > kNeutralScore}];
+      }
+      ++code;
     }
+  }
+
+  /// A profile's letter for each column, if it has any.
+  static std::string along_columns(std::string_view letters, const Domain& domain) {
+    std::string line(letters.empty() ? 0 : domain.columns.size(), '.');
+    for (size_t place = 0, node = domain.node_from - 1; place < line.size(); ++place) {
+      if (domain.columns[place].state != hmm::kInsert) line[place] = letters[node++];
+    }
+    return line;
   }
 };
 

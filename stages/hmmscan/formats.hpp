@@ -1,7 +1,7 @@
 // The output formats. Each `append_` adds one query's part to `out`.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 
@@ -11,7 +11,10 @@ namespace warpseq::hmmscan {
 
 template <class... Arguments>
 void print(std::string& out, fmt::format_string<Arguments...> format, Arguments&&... arguments) {
-  fmt::format_to(std::back_inserter(out), format, std::forward<Arguments>(arguments)...);
+  // Formatting straight into a string would resize it for each field.
+  fmt::memory_buffer text;
+  fmt::format_to(fmt::appender(text), format, std::forward<Arguments>(arguments)...);
+  out.append(text.data(), text.size());
 }
 
 inline void append_residues(std::string& out, Span<const uint8_t> codes) {

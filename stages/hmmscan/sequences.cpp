@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 namespace warpseq::hmmscan {
@@ -40,15 +41,19 @@ void Chunk::add(const Chunk& other, size_t entry) {
 void Chunk::finish() {
   // The filters fetch codes one step ahead.
   codes_.resize(codes_.size() + hmm::kTargetAlignment, hmm::kPaddingCode);
-  std::vector<uint64_t> keys;
-  for (size_t entry = 0; entry < size(); ++entry) {
-    const int length = entries_[entry].length;
-    if (length > 0) keys.push_back(static_cast<uint64_t>(kMostResidues - length) << 32 | entry);
+  // A counting sort, because the reader waits for it, and reads give a great many translations of few lengths.
+  const int longest = entries_.empty() ? 0 : std::ranges::max(entries_, {}, &Entry::length).length;
+  std::vector<uint32_t> starts(longest + 1);
+  for (const Entry& entry : entries_) ++starts[longest - entry.length];
+  std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0U);
+  entry_of_.resize(starts.back());
+  for (uint32_t entry = 0; entry < size(); ++entry) {
+    if (entries_[entry].length > 0) entry_of_[starts[longest - entries_[entry].length]++] = entry;
   }
-  std::ranges::sort(keys);
+  targets_.reserve(entry_of_.size());
   hmm::Target target;
-  for (const uint64_t key : keys) {
-    const Entry& entry = entries_[entry_of_.emplace_back(static_cast<uint32_t>(key))];
+  for (const uint32_t index : entry_of_) {
+    const Entry& entry = entries_[index];
     if (entry.length != target.length) target = target_of_length(entry.length);
     target.offset = entry.codes;
     targets_.push_back(target);

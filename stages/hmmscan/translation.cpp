@@ -10,6 +10,7 @@
 #include "libcore/cli/fail.hpp"
 #include "libcore/io/input_file.hpp"
 #include "libcore/io/read_reader.hpp"
+#include "libcore/io/text.hpp"
 #include "stages/hmmscan/command.hpp"
 #include "stages/hmmscan/sequences.hpp"
 
@@ -18,7 +19,7 @@ namespace {
 
 constexpr std::string_view kBases = "TCAG";
 constexpr std::string_view kStandardCode = "FFLLSSSSYY**CC*WLLLLPPPPHHQQRRRRIIIMTTTTNNKKSSRRVVVVAAAADDEEGGGG";
-constexpr auto kStop = static_cast<uint8_t>(hmm::kSymbols.find('*'));
+constexpr auto kStop = static_cast<char>(hmm::kSymbols.find('*'));
 constexpr auto kUnknown = static_cast<uint8_t>(hmm::kSymbols.find('X'));
 
 /// How NCBI's tables differ from the standard one. Those whose stops depend on context are left out.
@@ -81,28 +82,37 @@ class Translator {
   /// `codes` is scratch.
   void translate(const std::string& file, std::string_view name, Span<const uint8_t> bases, std::vector<uint8_t>& codes,
                  Chunk& orfs) const {
-    for (const uint8_t base : bases) {
-      if (sets_[base] != 0) continue;
-      fail(Exit::bad_input, "{}: sequence {} holds '{}', which is no base; leave out --translate for proteins.", file,
-           excerpt(name), static_cast<char>(base));
+    // The codon that starts at each base, on each strand, goes to its frame: base i to place i / 3 of frame i % 3.
+    const size_t count = std::max<size_t>(bases.size(), 2) - 2, room = divide_up<size_t>(count, 3);
+    codes.resize(6 * room);
+    uint8_t* const forward = codes.data();
+    uint8_t* const reverse = forward + 3 * room;
+    const auto place_of = [room](size_t base) { return base % 3 * room + base / 3; };
+    size_t codon = 0;
+    for (size_t index = 0; index < bases.size(); ++index) {
+      const uint8_t set = sets_[bases[index]];
+      if (set == 0) {
+        fail(Exit::bad_input, "{}: sequence {} holds '{}', which is no base; leave out --translate for proteins.", file,
+             excerpt(name), static_cast<char>(bases[index]));
+      }
+      codon = (codon << 4 | set) % forward_.size();
+      if (index < 2) continue;
+      forward[place_of(index - 2)] = forward_[codon];
+      reverse[place_of(bases.size() - 1 - index)] = reverse_[codon];
     }
     for (const int strand : {1, -1}) {
-      for (size_t offset = 0; offset < 3 && offset < bases.size(); ++offset) {
-        codes.resize((bases.size() - offset) / 3);
-        const auto& meanings = strand > 0 ? forward_ : reverse_;
-        for (size_t index = 0; index < codes.size(); ++index) {
-          const uint8_t* codon = &bases[strand > 0 ? offset + 3 * index : bases.size() - offset - 3 * index - 3];
-          codes[index] = meanings[sets_[codon[0]] << 8 | sets_[codon[1]] << 4 | sets_[codon[2]]];
-        }
-        for (size_t begin = 0, end = 0; begin < codes.size(); begin = ++end) {
-          while (end < codes.size() && codes[end] != kStop) ++end;
+      for (size_t offset = 0; offset < 3 && offset < count; ++offset) {
+        const std::string_view frame =
+            text_of({(strand > 0 ? forward : reverse) + offset * room, divide_up<size_t>(count - offset, 3)});
+        for (size_t begin = 0, end = 0; begin + min_orf_ <= frame.size(); begin = end + 1) {
+          end = std::min(frame.find(kStop, begin), frame.size());
           if (end - begin > kMostResidues) {
             fail(Exit::bad_input, "{}: sequence {} has a frame with no stop in more than the limit of {} codons.", file,
                  excerpt(name), with_commas(kMostResidues));
           }
           if (end - begin < min_orf_) continue;
           const size_t skipped = offset + 3 * begin;
-          orfs.add(name, {}, {&codes[begin], end - begin},
+          orfs.add(name, {}, bytes_of(frame.substr(begin, end - begin)),
                    {strand, static_cast<uint32_t>(strand > 0 ? skipped + 1 : bases.size() - skipped)});
         }
       }

@@ -10,7 +10,9 @@ inline constexpr const char* kOldLineEnds =
     "lines end in a carriage return alone; save the file with Unix or Windows line ends";
 
 inline bool is_blank(char letter) { return letter == ' ' || (letter >= '\t' && letter <= '\r'); }
-inline char lower_case(char letter) { return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter + 32) : letter; }
+inline char lower_case(char letter) {
+  return static_cast<char>(letter + 32 * int{static_cast<unsigned>(letter - 'A') < 26});
+}
 
 inline bool equal_in_any_case(std::string_view one, std::string_view other) {
   return std::ranges::equal(one, other, {}, lower_case, lower_case);
