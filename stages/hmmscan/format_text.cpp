@@ -188,6 +188,17 @@ void append_statistics(std::string& out, const Query& query, const Options& opti
         options.domain_space ? "as set by --domZ on cmdline" : "number of targets reported over threshold");
 }
 
+void append_alignment_note(std::string& out, const Query& query, const Options& options) {
+  int rows = 0;
+  for (const Hit* hit : query.hits) rows += hit->count_domains(&Score::included);
+  if (rows == 0) {
+    out += "# No hits satisfy inclusion thresholds; no alignment saved\n";
+  } else {
+    print(out, "# Alignment of {} hits satisfying inclusion thresholds saved to: {}\n", rows,
+          one_line({options.stockholm}));
+  }
+}
+
 }  // namespace
 
 std::string text_header(const Options& options) {
@@ -218,6 +229,7 @@ void append_text(std::string& out, const Query& query, const Options& options) {
   if (!has_reported_hits(query)) out += "\n   [No targets detected that satisfy reporting thresholds]\n";
   out += "\n\n";
   append_statistics(out, query, options);
+  if (!options.stockholm.empty()) append_alignment_note(out, query, options);
 }
 
 }  // namespace warpseq::hmmscan

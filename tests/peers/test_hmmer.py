@@ -70,6 +70,12 @@ def test_options_have_hmmers_effect(agree, corpus, some_pfam, program, options):
     assert len(agree(program, *options.split(), some_pfam, corpus / "hmm" / "uniprot500.faa")) > 5
 
 
+@pytest.mark.parametrize("letter", "bcdef")
+def test_each_format_gives_hmmers_results(agree, peer, example, tmp_path, letter):
+    (tmp_path / "old.hmm").write_text(peer("hmmconvert", "--outfmt", f"3/{letter}", example / "profiles.hmm").stdout)
+    assert len(agree("hmmsearch", tmp_path / "old.hmm", example / "proteins.faa")) > 20
+
+
 def test_without_filters_the_results_are_hmmers(agree, example):
     assert len(agree("hmmsearch", "--max", "-E", 1000, example / "profiles.hmm", example / "proteins.faa")) > 20
 
@@ -114,6 +120,14 @@ def test_biopython_reads_the_outputs(warpseq, example, tmp_path, program):
     text = read("txt", "hmmer3-text")
     assert [(hit.id, hit.bitscore) for hit in text] == [(hit.id, hit.bitscore) for hit in read("tbl", "hmmer3-tab")]
     assert domains(text) == domains(read("dom", f"{program}3-domtab")) != []
+
+
+def test_biopython_reads_the_multiple_alignments(warpseq, example, tmp_path):
+    align_io = pytest.importorskip("Bio.AlignIO")
+    options = ["--cut_ga", "-A", tmp_path / "o.sto", "--domtblout", "-"]
+    table = rows(warpseq("hmmsearch", *options, example / "profiles.hmm", example / "proteins.faa").stdout)
+    names = [record.id for alignment in align_io.parse(tmp_path / "o.sto", "stockholm") for record in alignment]
+    assert names == [f"{row[0]}/{row[17]}-{row[18]}" for row in table] != []
 
 
 def test_genetic_codes_are_ncbis(warpseq, example, tmp_path):

@@ -1,5 +1,6 @@
 """Reading what hmmscan and hmmsearch take and give."""
 
+import re
 from itertools import product
 
 CODONS = dict(
@@ -14,6 +15,7 @@ HMMER_OUTPUTS = {"-o": "txt", "--tblout": "tbl", "--domtblout": "dom", "--pfamtb
 
 def lines(text):
     """The lines that do not depend on the program, the command or the time."""
+    text = re.sub(r"(?m)^# (Alignment of \d+|No hits satisfy).*", r"\1", text)
     return [line for line in text.splitlines() if not line.startswith(("# ", "#=GF AU")) and line != "#"]
 
 

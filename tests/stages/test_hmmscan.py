@@ -4,6 +4,7 @@ import gzip
 import json
 import re
 from collections import Counter
+from itertools import product
 
 import pytest
 from stages.hmm_tables import (
@@ -88,10 +89,11 @@ def test_either_input_can_be_piped(table, profiles, proteins, clean):
 
 
 def test_a_library_of_many_pieces_is_read_whole_and_in_order(warpseq, profiles, proteins, tmp_path):
-    text = "".join(profiles.read_text().replace("NAME  ", f"NAME  {copy}_") for copy in range(14))
+    text = "".join(profiles.read_text().replace("NAME  ", f"NAME  {copy}_") for copy in range(30))
     (tmp_path / "many.hmm").write_text(text)
-    for source, stdin in ((tmp_path / "many.hmm", None), ("-", text)):
-        counts = warpseq("hmmsearch", "--counts", "-", source, proteins, stdin=stdin).stdout
+    (tmp_path / "many.hmm.gz").write_bytes(gzip.compress(text.encode(), 1))
+    for source, stdin in ((tmp_path / "many.hmm", None), (tmp_path / "many.hmm.gz", None), ("-", text)):
+        counts = warpseq("hmmsearch", "--cpu=3", "--counts", "-", source, proteins, stdin=stdin).stdout
         assert [row[0] for row in rows(counts)[1:]] == re.findall(r"NAME  (\S+)", text)
 
 
@@ -225,6 +227,13 @@ def test_a_damaged_profile_is_refused(refuses, profiles, proteins, tmp_path, dam
     (tmp_path / "bad.hmm").write_text(damage(profiles.read_text()))
     options = ["--cut_ga", "--tblout", tmp_path / "t"]
     refuses(65, "hmmscan", *options, tmp_path / "bad.hmm", proteins, naming=["bad.hmm", *causes])
+
+
+def test_a_library_that_is_cut_off_or_in_utf16_is_refused(refuses, profiles, proteins, tmp_path):
+    contents = {"cut off": gzip.compress(profiles.read_bytes())[:-900], "UTF-16": profiles.read_text().encode("utf-16")}
+    for (cause, content), threads in product(contents.items(), (1, 3)):
+        (tmp_path / "bad.hmm").write_bytes(content)
+        refuses(65, "hmmscan", "--cpu", threads, tmp_path / "bad.hmm", proteins, naming=["bad.hmm", cause])
 
 
 BAD_PROTEINS = {
