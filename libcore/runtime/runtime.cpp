@@ -11,7 +11,7 @@ namespace {
 
 /// What a GPU's context and first allocations cost a run.
 constexpr double kGpuStartSeconds = 0.5;
-/// With less than this beside its resident data, a GPU is of no use.
+/// What a stream needs beside the resident data, however small its batches.
 constexpr size_t kLeastWorkingBytes = size_t{256} << 20;
 
 std::vector<gpu::Card> start_cards(int count, size_t resident_bytes) {
@@ -50,6 +50,10 @@ Runtime::Workers& Runtime::workers() {
     } catch (const Error&) {
       if (options_.device == Device::gpu) throw;
     }
+    if (!cards_.empty()) {
+      workload_.streams_per_gpu =
+          std::min(workload_.streams_per_gpu, static_cast<int>(working_bytes() / kLeastWorkingBytes));
+    }
     for (int stream = 0; stream < workload_.streams_per_gpu; ++stream) {
       for (const gpu::Card& card : cards_) {
         gpu_workers_.push_back(std::make_unique<Worker>(static_cast<int>(gpu_workers_.size()), card.index, sequencer_));
@@ -87,11 +91,14 @@ std::string Runtime::describe_choice() const {
   return fmt::format("GPU ({} x {})", cards_.size(), cards_[0].name);
 }
 
+size_t Runtime::working_bytes() const {
+  return std::ranges::min(cards_, {}, &gpu::Card::free_bytes).free_bytes - workload_.resident_bytes;
+}
+
 size_t Runtime::bytes_per_gpu_worker() {
   if (!on_gpu()) return 0;
-  const size_t free_bytes = std::ranges::min(cards_, {}, &gpu::Card::free_bytes).free_bytes;
   // The rest is for the arenas' slack and the kernels' stacks.
-  return (free_bytes - workload_.resident_bytes) / 3 * 2 / workload_.streams_per_gpu;
+  return working_bytes() / 3 * 2 / workload_.streams_per_gpu;
 }
 
 size_t Runtime::batch_bytes(size_t on_cpu, size_t on_gpu, double expansion) {

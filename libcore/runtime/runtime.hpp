@@ -19,7 +19,7 @@ struct Workload {
   double cpu_seconds = 0;
   /// What must stay on each GPU throughout, such as an index.
   size_t resident_bytes = 0;
-  int streams_per_gpu = 4;
+  int streams_per_gpu = 4;  ///< fewer on a card with little free memory
   /// For short batches with many gates: more CPU workers than threads, so that one begins a batch while another waits.
   bool spare_cpu_workers = false;
 };
@@ -69,6 +69,7 @@ class Runtime {
 
   Workers& workers();
   [[nodiscard]] std::string describe_choice() const;
+  [[nodiscard]] size_t working_bytes() const;
   void run(Workers& workers, size_t most_workers, size_t tracks, const std::function<bool(Worker&, size_t)>& batch);
   void run_items(Workers& workers, size_t count, const std::function<void(Worker&, size_t)>& item);
 

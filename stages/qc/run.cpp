@@ -16,6 +16,8 @@ constexpr double kCpuSecondsPerByte = 1.5e-9;
 constexpr int kStreams = 6;
 /// How many samples are open at once. Each holds some 15 MB of counts.
 constexpr size_t kOpenPerThread = 4, kMostOpen = 32;
+/// What a worker may hold for a sample of long reads.
+constexpr size_t kCountBytes = size_t{128} << 20;
 
 /// A sample's outputs. They are opened before the work, so that a folder without permission is seen at once.
 struct ReportFiles {
@@ -82,7 +84,8 @@ Result run(const Options& options) {
   Result result;
   result.samples.resize(sources.size());
   std::atomic<uint64_t> reads = 0;
-  const size_t most_open = std::min(kMostOpen, kOpenPerThread * runtime.threads());
+  size_t most_open = std::min(kMostOpen, kOpenPerThread * runtime.threads());
+  if (runtime.on_gpu()) most_open = std::min(most_open, runtime.bytes_per_gpu_worker() / kCountBytes);
   for (size_t first = 0; first < sources.size(); first += most_open) {
     const auto group = std::span(sources).subspan(first, std::min(most_open, sources.size() - first));
     std::vector<ReportFiles> reports;
