@@ -58,7 +58,10 @@ def peer():
 
 @pytest.fixture(scope="session")
 def has_gpu():
-    """Whether the driver lists a GPU. It does not ask our own code, so a fault there cannot skip tests."""
+    """Whether the driver lists a GPU, or the build emulates one. It does not ask our own code, so a fault there
+    cannot skip tests."""
+    if (BIN.parent / "lib" / "libwarpseq-emulator.so").exists():
+        return True
     if shutil.which("nvidia-smi") is None or os.environ.get("CUDA_VISIBLE_DEVICES") == "":
         return False
     return "GPU 0" in run_command("nvidia-smi", "-L", check=False).stdout

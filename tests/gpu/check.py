@@ -3,6 +3,7 @@
 
 It runs the workflow's commands with --device cpu and gpu and compares their records, runs the unit tests on both
 back ends, and runs the commands under compute-sanitizer. With WARPSEQ_CORPUS set it also compares on real data.
+Given an emulated build, it also shrinks the card's memory, and makes the card fail in mid-run.
 It needs nothing but Python and the tree:
 
     cmake --install build --prefix tree && cmake --install build --prefix tree --component tests
@@ -23,9 +24,9 @@ import time
 import zipfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import zip_longest
+from itertools import count, zip_longest
 from pathlib import Path
 
 Words = list[str | Path]
@@ -34,6 +35,8 @@ Checks = dict[str, Check]
 
 # What a report says of the run, and not of the data.
 RUN_KEYS = {"command", "device", "seconds"}
+# Little more than the least with which a run starts.
+SMALL_CARD = ["env", "WARPSEQ_EMULATOR_MIB=290"]
 
 
 class CheckError(Exception):
@@ -116,6 +119,23 @@ def compare_devices(command: Command, folder: Path, timeout: float) -> str:
     return f"{compared:,} lines and records are the same"
 
 
+def lose_card(command: Command, folder: Path, timeout: float) -> str:
+    """Ever later, until the run ends first."""
+    for failures in count():
+        failing = ["env", f"WARPSEQ_EMULATOR_LOST_AT={3**failures}", *command.program]
+        try:
+            run([*failing, "--device", "gpu", *command.arguments], folder, timeout)
+            break
+        except CheckError as error:
+            if "exited with 75" not in str(error) or "the GPU was lost" not in str(error):
+                raise
+        if left := [path.name for path in folder.iterdir()]:
+            raise CheckError(f"lost at synchronisation {3**failures}, it left {left}")
+    if failures == 0:
+        raise CheckError("it succeeded without a card")
+    return f"exit 75 and no file, at {failures} points"
+
+
 def run_unit_tests(program: Path, folder: Path, timeout: float) -> str:
     return " ".join(re.findall(r"test cases: *\d+ \| *(\d+ passed)", run([program], folder, timeout)))
 
@@ -146,6 +166,14 @@ def search_commands(label: str, profiles: Path, proteins: Path, reads: Path, sam
     ]
 
 
+def score_commands(proteins: Path) -> list[Command]:
+    files: Words = [proteins, proteins, "-o", "out.tsv"]
+    return [
+        Command("pairs of proteins", ["warpseq-align-score", "pairs"], [*files, "--cigar"]),
+        Command("search of proteins", ["warpseq-align-score", "search"], files),
+    ]
+
+
 def make_commands(folder: Path, pairs: int) -> tuple[list[Command], list[Command]]:
     """Those that are small enough for the sanitizer, and the others."""
 
@@ -161,6 +189,7 @@ def make_commands(folder: Path, pairs: int) -> tuple[list[Command], list[Command
 
     few = [folder / "few_1.fq.gz", folder / "few_2.fq.gz"]
     small = read_commands("the example", folder / "genome.fa", few)
+    small += score_commands(folder / "few.faa")
     small += search_commands("the example's", folder / "profiles.hmm", folder / "few.faa", few[0], 100)
     large = read_commands("single reads", folder / "genome.fa", [folder / "single.fq.gz"])
     large += read_commands("repeats", folder / "repeats.fa", [folder / "many_1.fq.gz", folder / "many_2.fq.gz"])
@@ -213,6 +242,11 @@ def main() -> int:
         folder = Path(name)
         small, large = make_commands(folder / "inputs", arguments.pairs)
         comparisons: Checks = {command.name: partial(compare_devices, command) for command in large + small}
+        if (programs.parent / "lib/libwarpseq-emulator.so").exists():
+            for command in small + large[3:6]:
+                squeezed = replace(command, program=[*SMALL_CARD, *command.program])
+                comparisons[f"{command.name}, with little memory"] = partial(compare_devices, squeezed)
+            comparisons |= {f"{command.name}, losing the card": partial(lose_card, command) for command in small}
         units: Checks = {test.name: partial(run_unit_tests, test) for test in unit_tests}
         sanitized: Checks = {
             f"{tool}, {command.name}": partial(sanitize, tool, command) for tool in tools for command in small
