@@ -106,7 +106,9 @@ struct TracePaths {
   }
 };
 
-inline void run_cpu(const TracePaths& job) { for_each_item(job); }
+/// A CPU fills the same band with vectors (paths_cpu.cpp), one task after another, and ignores `bytes_per_item`.
+size_t cpu_scratch_bytes(const TracePaths& job);
+void run_cpu(const TracePaths& job);
 void run_gpu(Stream stream, const TracePaths& job);
 
 }  // namespace warpseq::score

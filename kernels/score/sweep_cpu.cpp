@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "kernels/score/sweep.hpp"
+#include "kernels/score/stripes.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/score/sweep_cpu.cpp"
@@ -15,14 +15,14 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 // clang-format off
 #include "kernels/lanes/score_vectors.inl"
+#include "kernels/lanes/score_across.inl"
 #include "kernels/align/affine.inl"
 #include "kernels/score/sweep_kernel.inl"
 // clang-format on
 
-template <bool kOnePair>
 struct OneThread {
   static constexpr int kColumns = 8;
-  static constexpr bool kSpreads = kOnePair;
+  static constexpr bool kSpreads = false;
 
   static constexpr int rank() { return 0; }
   static constexpr int size() { return 1; }
@@ -32,17 +32,9 @@ struct OneThread {
   static HWY_INLINE Vector from_before(Vector value) {
     return value;
   }
-  /// For one pair, `passed` moves up by a lane, and the last lane of `stored` comes first.
   template <class Vector>
-  static HWY_INLINE Vector enter(Vector stored, Vector passed) {
-    if constexpr (!kSpreads) return stored;
-    const hn::DFromV<Vector> tag;
-    const hn::ScalableTag<uint32_t> words;
-    const auto joined = hn::BitCast(words, hn::IfThenElse(hn::FirstN(tag, hn::Lanes(tag) - 1), passed, stored));
-    const auto before = hn::And(hn::Iota(words, hn::Lanes(words) - 1), hn::Set(words, hn::Lanes(words) - 1));
-    const auto rotated = hn::TableLookupLanes(joined, hn::IndicesFromVec(words, before));
-    if (hn::Lanes(tag) == hn::Lanes(words)) return hn::BitCast(tag, rotated);
-    return hn::BitCast(tag, hn::Or(hn::ShiftLeft<16>(joined), hn::ShiftRight<16>(rotated)));
+  static HWY_INLINE Vector enter(Vector stored, Vector /*passed*/) {
+    return stored;
   }
   template <class Vector>
   static HWY_INLINE Vector exchange(Vector value, int /*distance*/) {
@@ -59,20 +51,22 @@ struct MatrixScores {
   static_assert(kColumns == 8);
   static constexpr int kPerBlock = 16 / sizeof(Score);
 
-  HWY_ALIGN int16_t profile[Lanes::kCount][kCodes * kColumns];
+  static constexpr int kPerVector = hn::MaxLanes(ScoreVectors::Tag());
 
-  static int row_code(int code) { return code * kColumns; }
+  HWY_ALIGN int16_t profile[kCodes][Lanes::kCount * kColumns];
+
+  static int row_code(int code) { return code * Lanes::kCount * kColumns; }
 
   template <class Codes>
   HWY_INLINE MatrixScores(const Scheme& scheme, Codes code_at) {
-    for (int lane = 0; lane < Lanes::kCount; ++lane) {
-      const int8_t* columns[kColumns];
-      for (int j = 0; j < kColumns; ++j) columns[j] = scheme.matrix + code_at(lane, j);
-      for (int code = 0; code < scheme.letters; ++code) {
-        for (int j = 0; j < kColumns; ++j)
-          profile[lane][row_code(code) + j] = int16_t{columns[j][ptrdiff_t{code} * kCodes]};
+    const ScoreVectors::Tag tag;
+    for (int first = 0; first < Lanes::kCount * kColumns; first += kPerVector) {
+      const auto codes =
+          ScoreVectors::gather([&](int place) { return code_at((first + place) / kColumns, place % kColumns); });
+      for (ptrdiff_t code = 0; code < scheme.letters; ++code) {
+        hn::Store(AcrossLanes<ScoreVectors>::look_up(scheme.matrix + code * kCodes, codes), tag, &profile[code][first]);
       }
-      std::fill_n(&profile[lane][row_code(kPadding)], kColumns, -1);
+      hn::Store(ScoreVectors::splat(-1), tag, &profile[kPadding][first]);
     }
   }
 
@@ -83,7 +77,7 @@ struct MatrixScores {
     if constexpr (kBlocks == 1) {
       Score own = 0;
       std::memcpy(&own, reinterpret_cast<const char*>(&code) + lane * sizeof(Score), sizeof(Score));
-      return hn::Load(tag, &profile[lane][own]);
+      return hn::Load(tag, reinterpret_cast<const int16_t*>(profile) + own + lane * kColumns);
     } else {
       const hn::Half<Tag> half;
       return hn::Combine(tag, load_blocks(half, code, lane + kBlocks / 2 * kPerBlock), load_blocks(half, code, lane));
@@ -124,21 +118,40 @@ struct MatrixScores {
   }
 };
 
-template <class Lanes, template <class, int> class Scores, bool kLocal, class Team>
-HWY_NOINLINE void sweep_teams(const Sweep& job) {
+template <class Lanes, template <class, int> class Scores, bool kLocal>
+HWY_NOINLINE void sweep_group(const Sweep& job, size_t first) {
   auto* const boundary = reinterpret_cast<SweepRow<Lanes>*>(job.scratch.data());
-  for (size_t first = 0; first < job.tasks.size(); first += Team::kSpreads ? 1 : Lanes::kCount) {
-    SweepGroup<Lanes, Team, Scores<Lanes, Team::kColumns>, kLocal>(job, {}, first, boundary).run();
-  }
+  SweepGroup<Lanes, OneThread, Scores<Lanes, OneThread::kColumns>, kLocal>(job, {}, first, boundary).run();
 }
 
-/// Spreads the tasks that are long, or too few to fill the lanes.
+/// Whether tasks are done sooner side by side, padded to the largest, than one by one in stripes. The costs are about
+/// those of a vector of cells, and of a row's start and end, in half cycles.
+bool suit_lanes(const Sweep& job, Span<const Task> tasks) {
+  const int64_t lanes_cell = job.scheme.match == 0 ? 11 : 7;
+  constexpr int64_t kLanesRow = 200, kStripesCell = 6, kStripesRow = 100;
+  int64_t rows = 0, columns = 0, in_stripes = 0;
+  for (const Task& task : tasks) {
+    rows = std::max<int64_t>(rows, task.rows);
+    columns = std::max<int64_t>(columns, task.columns);
+    in_stripes += (task.rows + 32) * (divide_up(task.columns, ScoreVectors::kCount) * kStripesCell + kStripesRow);
+  }
+  return rows * (columns * lanes_cell + kLanesRow) < in_stripes;
+}
+
 template <class Lanes, template <class, int> class Scores, bool kLocal>
 void sweep_groups(const Sweep& job) {
-  if (std::min(job.most_rows, job.most_columns) > Sweep::kLongSide || job.tasks.size() < Lanes::kCount / 3) {
-    return sweep_teams<Lanes, Scores, kLocal, OneThread<true>>(job);
+  for (size_t first = 0, count = 0; first < job.tasks.size(); first += count) {
+    count = std::min<size_t>(Lanes::kCount, job.tasks.size() - first);
+    if (suit_lanes(job, job.tasks.subspan(first, count))) {
+      sweep_group<Lanes, Scores, kLocal>(job, first);
+      continue;
+    }
+    count = 1;
+    Sweep alone = job;
+    alone.tasks = job.tasks.subspan(first, 1);
+    alone.ends = job.ends.subspan(first, 1);
+    sweep_stripes(alone);
   }
-  sweep_teams<Lanes, Scores, kLocal, OneThread<false>>(job);
 }
 
 template <class Lanes>
@@ -151,9 +164,7 @@ void sweep_with(const Sweep& job) {
 }
 
 void sweep(const Sweep& job) { job.wide ? sweep_with<VectorsOf<int32_t>>(job) : sweep_with<ScoreVectors>(job); }
-size_t boundary_bytes(const Sweep& job) {
-  return (job.most_rows + ScoreVectors::kCount) * sizeof(SweepRow<ScoreVectors>);
-}
+size_t boundary_bytes(const Sweep& job) { return job.most_rows * sizeof(SweepRow<ScoreVectors>); }
 
 }  // namespace warpseq::score::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -164,7 +175,9 @@ namespace warpseq::score {
 HWY_EXPORT(sweep);
 HWY_EXPORT(boundary_bytes);
 
-size_t cpu_scratch_bytes(const Sweep& job) { return HWY_DYNAMIC_DISPATCH(boundary_bytes)(job); }
+size_t cpu_scratch_bytes(const Sweep& job) {
+  return std::max(HWY_DYNAMIC_DISPATCH(boundary_bytes)(job), stripes_scratch_bytes(job));
+}
 void run_cpu(const Sweep& job) { HWY_DYNAMIC_DISPATCH(sweep)(job); }
 
 }  // namespace warpseq::score

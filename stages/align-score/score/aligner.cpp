@@ -1,5 +1,7 @@
 #include "stages/align-score/score/aligner.hpp"
 
+#include <hwy/contrib/sort/vqsort.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -19,6 +21,26 @@ constexpr size_t kGpuPathScratch = size_t{96} << 20;
 /// Fewer paths than this are done sooner on the host.
 constexpr size_t kFewestGpuPaths = 256;
 
+/// A GPU gives a long pair one warp, which is slower than a core. So this many of them are left to the host.
+constexpr size_t kMostHostSweeps = 8;
+
+/// Host memory for a job. A CPU worker's own has served before, so its pages need not be cleared.
+class HostScratch {
+ public:
+  explicit HostScratch(Worker& worker) : worker_(worker), scratch_(worker) {}
+
+  template <class T>
+  Span<T> alloc(size_t count) {
+    if (!worker_.on_gpu()) return worker_.alloc<T>(count);
+    return buffers_.emplace_back(Memory::host, count * sizeof(T)).template as<T>();
+  }
+
+ private:
+  Worker& worker_;
+  Worker::Scratch scratch_;
+  std::vector<Buffer> buffers_;
+};
+
 /// Rises with the length, in four steps for each doubling.
 uint32_t size_class(int length) {
   const int shift = std::max(highest_bit(length), 4) - 2;
@@ -35,6 +57,27 @@ uint32_t sort_key(const Task& task, bool wide) {
   return ~(job << kJobShift | size_class(task.columns) << 17 | task.rows);
 }
 
+/// The part of a backward task in which a local alignment of this score most likely starts, or else all of it. The part
+/// has every column that its rows can reach with that score, so a start that is found there is the right one.
+Task likely_part(const score::Scheme& scheme, Task task, int score) {
+  const int64_t rows = scheme.match != 0 ? score * 2 / scheme.match + 4 : score * 2 + 32;
+  if (2 * rows > task.rows) return task;
+  task.rows = static_cast<int>(rows);
+  if (scheme.gap.extend == 0) return task;
+  const int64_t longest_gap = std::max<int64_t>(rows * scheme.highest - score - scheme.gap.open, 0) / scheme.gap.extend;
+  task.columns = static_cast<int>(std::min<int64_t>(task.columns, rows + longest_gap));
+  return task;
+}
+
+/// Whether a path is sought in this band. Which of several best paths is found depends on the band, so this must not
+/// depend on the device.
+bool is_worth_trying(const Alignment& alignment, score::GapCost gap, int detour) {
+  const auto& [task, score] = alignment;
+  if (detour >= std::min(task.rows, task.columns)) return true;
+  const bool mostly_gaps = 2 * score < -gap.of(task.rows) - gap.of(task.columns);
+  return detour == 0 ? task.rows == task.columns : !mostly_gaps;
+}
+
 }  // namespace
 
 PairAligner::PairAligner(Worker& worker, const ScoreTable& table, Span<const uint8_t> queries,
@@ -46,49 +89,95 @@ PairAligner::PairAligner(Worker& worker, const ScoreTable& table, Span<const uin
 
 std::vector<End> PairAligner::find_ends(Span<const Task> tasks, Bound start, Bound end, int direction) const {
   std::vector<uint64_t> order;
+  order.reserve(tasks.size());
   for (size_t index = 0; index < tasks.size(); ++index) {
     const Task& task = tasks[index];
     if (task.rows == 0 || task.columns == 0) continue;
     order.push_back(uint64_t{sort_key(task, needs_wide_scores(here_.scheme, end, task))} << 32 | index);
   }
-  if (!std::ranges::is_sorted(order)) std::ranges::sort(order);
+  std::vector<End> ends(tasks.size());
+  if (order.empty()) return ends;
+  hwy::Sorter()(order.data(), order.size(), hwy::SortAscending());
 
   const Worker::Scratch scratch(worker_);
   const Span<Task> sorted = worker_.staging<Task>(order.size());
   for (size_t place = 0; place < order.size(); ++place) sorted[place] = tasks[static_cast<uint32_t>(order[place])];
   const Span<const Task> sorted_there = worker_.upload(sorted);
-  const Span<End> sorted_ends = worker_.alloc<End>(order.size());
+  const Span<End> sorted_ends = worker_.alloc_zeroed<End>(order.size());
+  std::vector<Sweep> for_host;
   for (size_t first = 0, last = 0; first < order.size(); first = last) {
     Sweep job{there_.scheme, there_.queries, there_.targets, start, end, direction};
     for (; last < order.size() && (order[last] ^ order[first]) >> (32 + kJobShift) == 0; ++last) {
       job.most_rows = std::max(job.most_rows, sorted[last].rows);
       job.most_columns = std::max(job.most_columns, sorted[last].columns);
     }
-    job.tasks = sorted_there.subspan(first, last - first);
     job.wide = needs_wide_scores(here_.scheme, end, sorted[first]);
+    if (worker_.on_gpu() && std::min(job.most_rows, job.most_columns) > Sweep::kLongSide &&
+        last - first <= kMostHostSweeps) {
+      job.tasks = sorted.subspan(first, last - first);
+      for_host.push_back(job);
+      continue;
+    }
+    job.tasks = sorted_there.subspan(first, last - first);
     job.ends = sorted_ends.subspan(first, last - first);
     run_with_own_scratch(worker_, job);
   }
-  std::vector<End> ends(tasks.size());
-  const Span<const End> found = worker_.download(sorted_ends);
+  const Span<End> found = worker_.start_download(sorted_ends);
+  std::vector<std::vector<End>> from_host;
+  for (const Sweep& job : for_host) from_host.push_back(sweep_on_host(job));
+  worker_.synchronize();
+  for (size_t job = 0; job < for_host.size(); ++job) {
+    std::ranges::copy(from_host[job], found.begin() + (for_host[job].tasks.data() - sorted.data()));
+  }
   for (size_t place = 0; place < order.size(); ++place) ends[static_cast<uint32_t>(order[place])] = found[place];
   return ends;
 }
 
+std::vector<End> PairAligner::sweep_on_host(Sweep job) const {
+  std::vector<End> ends(job.tasks.size());
+  HostScratch scratch(worker_);
+  job.scheme = here_.scheme;
+  job.queries = here_.queries;
+  job.targets = here_.targets;
+  job.ends = ends;
+  job.scratch = scratch.alloc<std::byte>(cpu_scratch_bytes(job));
+  run_cpu(job);
+  return ends;
+}
+
+std::vector<End> PairAligner::find_starts(Span<const Task> tasks, Span<const End> ends, Mode mode) const {
+  const auto backwards = [&](size_t index) {
+    const End& end = ends[index];
+    return Task{tasks[index].query + end.columns - 1, tasks[index].target + end.rows - 1, end.columns, end.rows};
+  };
+  std::vector<Task> parts(tasks.size());
+  for (size_t index = 0; index < tasks.size(); ++index) {
+    parts[index] =
+        mode == Mode::local ? likely_part(here_.scheme, backwards(index), ends[index].score) : backwards(index);
+  }
+  if (mode == Mode::semiglobal) return find_ends(parts, Bound::corner, Bound::edge, -1);
+
+  // No cell before a local end has its score, so a best alignment of the reversed stretches starts at that end.
+  std::vector<End> starts = find_ends(parts, Bound::anywhere, Bound::anywhere, -1);
+  std::vector<size_t> missed;
+  parts.clear();
+  for (size_t index = 0; index < tasks.size(); ++index) {
+    if (starts[index].score == ends[index].score) continue;
+    missed.push_back(index);
+    parts.push_back(backwards(index));
+  }
+  const std::vector<End> rest = find_ends(parts, Bound::anywhere, Bound::anywhere, -1);
+  for (size_t place = 0; place < missed.size(); ++place) starts[missed[place]] = rest[place];
+  return starts;
+}
+
 std::vector<Alignment> PairAligner::align(Span<const Task> tasks, Mode mode) const {
   const Bound bound = mode == Mode::local ? Bound::anywhere : mode == Mode::global ? Bound::corner : Bound::edge;
-  const std::vector<End> ends = find_ends(tasks, bound, bound);
-  std::vector<End> starts = ends;
-  if (mode != Mode::global) {
-    std::vector<Task> backwards(tasks.size());
-    for (size_t index = 0; index < tasks.size(); ++index) {
-      const End& end = ends[index];
-      backwards[index] = {tasks[index].query + end.columns - 1, tasks[index].target + end.rows - 1, end.columns,
-                          end.rows};
-    }
-    // No cell before a local end has its score, so a best alignment of the reversed stretches starts at that end.
-    starts = find_ends(backwards, mode == Mode::local ? Bound::anywhere : Bound::corner, bound, -1);
-  }
+  return align_from(tasks, find_ends(tasks, bound, bound), mode);
+}
+
+std::vector<Alignment> PairAligner::align_from(Span<const Task> tasks, const std::vector<End>& ends, Mode mode) const {
+  const std::vector<End> starts = mode == Mode::global ? ends : find_starts(tasks, ends, mode);
   std::vector<Alignment> alignments(tasks.size());
   for (size_t index = 0; index < tasks.size(); ++index) {
     const End& end = ends[index];
@@ -107,11 +196,12 @@ void PairAligner::trace_some(Span<const Alignment> alignments, Span<const uint32
   const Inputs& inputs = on_gpu ? there_ : here_;
   score::TracePaths job{inputs.scheme, inputs.queries, inputs.targets, detour};
   std::vector<Alignment> tasks;
+  tasks.reserve(chosen.size());
   size_t room = 0;
   for (const uint32_t index : chosen) {
-    const score::PathBand band(tasks.emplace_back(alignments[index]).task, detour);
-    job.bytes_per_item = std::max(job.bytes_per_item, band.bytes());
-    room += band.operations;
+    const Task& task = tasks.emplace_back(alignments[index]).task;
+    if (on_gpu) job.bytes_per_item = std::max(job.bytes_per_item, score::PathBand(task, detour).bytes());
+    room += score::PathBand::most_operations(task);
   }
   const auto collect = [&](Span<const score::Path> found, Span<const uint32_t> operations) {
     for (size_t place = 0; place < chosen.size(); ++place) {
@@ -132,14 +222,14 @@ void PairAligner::trace_some(Span<const Alignment> alignments, Span<const uint32
     return collect(worker_.download(job.paths),
                    worker_.download(job.operations.first(worker_.fetch(job.operation_count))));
   }
-  const Buffer scratch(Memory::host, job.bytes_per_item), operations(Memory::host, room * sizeof(uint32_t));
+  job.tasks = tasks;
+  HostScratch scratch(worker_);
   std::vector<score::Path> found(tasks.size());
   uint32_t count = 0;
-  job.tasks = tasks;
   job.paths = found;
-  job.operations = operations.as<uint32_t>();
+  job.operations = scratch.alloc<uint32_t>(room);
   job.operation_count = &count;
-  job.scratch = scratch.as<std::byte>().first(job.bytes_per_item);
+  job.scratch = scratch.alloc<std::byte>(cpu_scratch_bytes(job));
   run_cpu(job);
   collect(found, job.operations.first(count));
 }
@@ -148,19 +238,21 @@ Paths PairAligner::trace(Span<const Alignment> alignments) const {
   Paths paths{std::vector<score::Path>(alignments.size())};
   std::vector<uint32_t> open(alignments.size());
   std::iota(open.begin(), open.end(), 0);
-  for (int detour = 0;; detour = detour * 3 + 2) {
+  for (int detour = 0;; detour = detour == 0 ? 6 : detour * 4 + 4) {
     std::erase_if(open, [&](uint32_t index) {
       return paths.paths[index].count > 0 || alignments[index].task.rows + alignments[index].task.columns == 0;
     });
     if (open.empty()) return paths;
-    if (detour > 4 * score::kLongestSequence) fail(Exit::internal, "no path has the score of its alignment.");
-    const auto is_small = [&](uint32_t index) {
-      return worker_.on_gpu() && score::PathBand(alignments[index].task, detour).bytes() <= kLargestGpuPath;
-    };
-    auto small = static_cast<size_t>(std::stable_partition(open.begin(), open.end(), is_small) - open.begin());
-    if (small < kFewestGpuPaths) small = 0;
-    trace_some(alignments, Span<const uint32_t>(open).first(small), detour, true, paths);
-    trace_some(alignments, Span<const uint32_t>(open).subspan(small), detour, false, paths);
+    if (detour > 5 * score::kLongestSequence) fail(Exit::internal, "no path has the score of its alignment.");
+    std::vector<uint32_t> small, large;
+    for (const uint32_t index : open) {
+      if (!is_worth_trying(alignments[index], here_.scheme.gap, detour)) continue;
+      const bool is_small =
+          worker_.on_gpu() && score::PathBand(alignments[index].task, detour).bytes() <= kLargestGpuPath;
+      (is_small ? small : large).push_back(index);
+    }
+    trace_some(alignments, small, detour, small.size() >= kFewestGpuPaths, paths);
+    trace_some(alignments, large, detour, false, paths);
   }
 }
 

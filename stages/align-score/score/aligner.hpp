@@ -45,13 +45,20 @@ class PairAligner {
 
   /// In the worker's memory.
   [[nodiscard]] const Inputs& there() const { return there_; }
+  /// A task without rows or columns gets an end of zeros.
   [[nodiscard]] std::vector<score::End> find_ends(Span<const score::Task> tasks, score::Bound start, score::Bound end,
                                                   int direction = 1) const;
   /// Sweeps forwards for the ends, and back from those for the starts.
   [[nodiscard]] std::vector<Alignment> align(Span<const score::Task> tasks, Mode mode) const;
+  [[nodiscard]] std::vector<Alignment> align_from(Span<const score::Task> tasks, const std::vector<score::End>& ends,
+                                                  Mode mode) const;
   [[nodiscard]] Paths trace(Span<const Alignment> alignments) const;
 
  private:
+  [[nodiscard]] std::vector<score::End> sweep_on_host(score::Sweep job) const;
+  /// As the ends of the reversed stretches.
+  [[nodiscard]] std::vector<score::End> find_starts(Span<const score::Task> tasks, Span<const score::End> ends,
+                                                    Mode mode) const;
   void trace_some(Span<const Alignment> alignments, Span<const uint32_t> chosen, int detour, bool on_gpu,
                   Paths& paths) const;
 

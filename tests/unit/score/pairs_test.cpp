@@ -35,11 +35,39 @@ bool rescores(const ScoreTable& table, const Pairs& pairs, const Alignment& alig
   return sum == alignment.score && query == task.query + task.columns && target == task.target + task.rows;
 }
 
+/// In the CPU's way, or in the GPU's, which runs on the host too.
+std::vector<uint32_t> path_in_band(const ScoreTable& table, const Pairs& pairs, const Alignment& alignment, int detour,
+                                   bool with_vectors) {
+  score::TracePaths job{table.scheme(table.matrix.data()),
+                        pairs.queries.codes.data(),
+                        pairs.targets.codes.data(),
+                        detour,
+                        {&alignment, 1}};
+  std::vector<uint32_t> operations(score::PathBand::most_operations(alignment.task));
+  score::Path path;
+  uint32_t count = 0;
+  job.bytes_per_item = with_vectors ? cpu_scratch_bytes(job) : score::PathBand(alignment.task, detour).bytes();
+  const Buffer scratch(Memory::host, job.bytes_per_item);
+  job.paths = {&path, 1};
+  job.operations = operations;
+  job.operation_count = &count;
+  job.scratch = scratch.as<std::byte>();
+  with_vectors ? run_cpu(job) : job(0);
+  operations.resize(path.count);
+  return operations;
+}
+
 void check_pairs(const ScoreTable& table, const Pairs& pairs, Mode mode) {
   INFO(table.describe(), ", mode ", static_cast<int>(mode));
   std::vector<score::End> expected(pairs.tasks.size());
+  std::vector<std::pair<int, int>> stretches;  // of the latest local starts
   for (size_t pair = 0; pair < expected.size(); ++pair) {
     expected[pair] = oracle::best_end(table, pairs.queries[pair], pairs.targets[pair], mode);
+    if (mode != Mode::local) continue;
+    const auto reversed = [](Span<const uint8_t> codes) { return Codes(codes.rbegin(), codes.rend()); };
+    const score::End start = oracle::best_end(table, reversed(pairs.queries[pair].first(expected[pair].columns)),
+                                              reversed(pairs.targets[pair].first(expected[pair].rows)), mode);
+    stretches.emplace_back(start.columns, start.rows);
   }
   std::vector<uint32_t> first_back_end;
   oracle::on_each_target([&](Worker& worker) {
@@ -54,7 +82,14 @@ void check_pairs(const ScoreTable& table, const Pairs& pairs, Mode mode) {
       REQUIRE(part.query + part.columns - whole.query == expected[pair].columns);
       REQUIRE(part.target + part.rows - whole.target == expected[pair].rows);
       REQUIRE((mode == Mode::local || part.query == whole.query || part.target == whole.target));
+      if (mode == Mode::local) REQUIRE(std::pair(part.columns, part.rows) == stretches[pair]);
       REQUIRE(rescores(table, pairs, alignments[pair], paths[pair]));
+      operations.insert(operations.end(), {part.query, part.target});
+      if (const int detour = static_cast<int>(pair % 5 * (pair % 13));
+          part.rows + part.columns > 0 && part.rows < 3000) {
+        REQUIRE(path_in_band(table, pairs, alignments[pair], detour, true) ==
+                path_in_band(table, pairs, alignments[pair], detour, false));
+      }
       operations.insert(operations.end(), paths[pair].begin(), paths[pair].end());
     }
     if (first_back_end.empty()) first_back_end = operations;
@@ -101,6 +136,25 @@ TEST_CASE("scores on both sides of the 16-bit limit are exact") {
   pairs.add(query, oracle::mutated(random, 4, query, 20));
   for (const Mode mode : {Mode::local, Mode::global, Mode::semiglobal}) {
     check_pairs(make_score_table({"", 100, 100, 0, 99}, Alphabet::dna), pairs, mode);
+  }
+}
+
+TEST_CASE("long gaps and equal scores are followed across the strips of a long pair") {
+  std::mt19937 random(7);
+  const Codes query = oracle::random_codes(random, 4, 6500);
+  Codes joined(query.begin() + 1500, query.begin() + 1900), twice = query;
+  joined.insert(joined.end(), query.begin() + 2200, query.begin() + 2500);
+  std::copy_n(query.begin() + 50, 60, twice.begin() + 6000);
+  Codes swapped(query.begin() + 5000, query.begin() + 5060);
+  swapped.insert(swapped.end(), 70, score::kAmbiguousBase);
+  swapped.insert(swapped.end(), query.begin() + 100, query.begin() + 160);
+  Pairs pairs;
+  pairs.add(query, oracle::mutated(random, 4, joined, 30));
+  pairs.add(twice, Span<const uint8_t>(query).subspan(50, 60));
+  pairs.add(query, swapped);
+  for (const Mode mode : {Mode::local, Mode::global, Mode::semiglobal}) {
+    check_pairs(make_score_table({"", 3, 4, 6, 1}, Alphabet::dna), pairs, mode);
+    check_pairs(make_score_table({"", 100, 100, 20, 30}, Alphabet::dna), pairs, mode);
   }
 }
 
