@@ -1,6 +1,7 @@
 #include "libcore/io/fasta.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 namespace warpseq {
@@ -15,6 +16,17 @@ bool holds_lone_return(std::string_view line) {
   return first != std::string_view::npos && line.find_first_not_of("\r \t", first) != std::string_view::npos;
 }
 
+/// Skips eight bytes at a time while none is a space or below.
+const char* find_blank(const char* place, const char* end) {
+  constexpr uint64_t kEachByte = 0x0101010101010101;
+  for (uint64_t word = 0; end - place >= 8; place += 8) {
+    std::memcpy(&word, place, sizeof(word));
+    const uint64_t low = (word - kEachByte * '!') & ~word & kEachByte * 0x80;
+    if (low != 0) return std::find_if(place + lowest_bit(low) / 8, end, is_fasta_blank);
+  }
+  return std::find_if(place, end, is_fasta_blank);
+}
+
 }  // namespace
 
 FastaRecord FastaBlock::operator[](size_t record) const {
@@ -22,7 +34,7 @@ FastaRecord FastaBlock::operator[](size_t record) const {
   if (record == 0 && continued) return {{}, {}, {first, end}, false};
   const auto is_space = [](char letter) { return letter == ' ' || letter == '\t'; };
   const char* const name = std::find_if_not(first + 1, end, is_space);
-  const char* const name_end = std::find_if(name, end, is_fasta_blank);
+  const char* const name_end = find_blank(name, end);
   if (name_end == end || *name_end == '\n') return {{name, name_end}, {}, {std::min(name_end + 1, end), end}, false};
   const std::string_view rest(std::find_if_not(name_end, end, is_space), end), line = rest.substr(0, rest.find('\n'));
   return {{name, name_end},
@@ -74,6 +86,7 @@ void FastaReader::find_starts() {
 }
 
 size_t FastaReader::fill(size_t bytes) {
+  if (!ended_ && text_.capacity() < bytes) text_.reserve(std::min(bytes, rules_.piece_bytes) + kStepBytes);
   while (!ended_ && !unfinished_) {
     find_starts();
     if (text_.size() >= bytes && starts_.size() > 1) break;

@@ -54,6 +54,8 @@ class FastaReader {
 
   /// Reads on until about `bytes` are at hand, and returns how many records are: none only at the file's end.
   size_t fill(size_t bytes);
+  /// Of a record at hand.
+  [[nodiscard]] size_t text_bytes(size_t record) const { return starts_[record + 1] - starts_[record]; }
   /// Moves the first `count` records at hand into `block`, whose memory it takes in return.
   void take(size_t count, FastaBlock& block);
   /// Both steps; false at the file's end.

@@ -18,7 +18,7 @@ class HitTable {
     uint64_t database_residues;
   };
 
-  /// Aligns the hits on the host's threads, if a field needs that, and writes them. Returns their number.
+  /// Aligns the hits, if a field needs that, and writes them. Returns their number. A few hits stay on the host.
   uint64_t write(Runtime& runtime, const Search& search, const std::vector<std::vector<Hit>>& hits,
                  BatchWriter& writer) const;
 

@@ -1,7 +1,7 @@
-#include <fmt/compile.h>
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <future>
 
 #include "libcore/cli/fail.hpp"
@@ -16,14 +16,15 @@ namespace {
 
 /// Of each file.
 constexpr size_t kCpuBatchBytes = size_t{1} << 20, kGpuBatchBytes = size_t{8} << 20;
-/// Parsing and formatting are the host's, so a GPU needs many threads.
-constexpr int kMostStreams = 12;
+/// Long pairs go to a CPU's threads a few at a time.
+constexpr uint64_t kCpuBatchCells = uint64_t{1} << 30;
+/// Parsing and formatting are the host's. With more streams than threads, those go on while others wait for the GPU.
+constexpr int kFewestStreams = 3, kMostStreams = 12;
 
 /// One worker's batch; its memory serves the next one too.
 struct Batch {
   FastaBlock text[2];
-  CodedSequences sequences[2];
-  fmt::memory_buffer table;
+  RecordPlaces places[2];
 };
 
 Alphabet alphabet_of(const SequenceFile& queries, const SequenceFile& targets, const PairScores& scores) {
@@ -35,12 +36,21 @@ Alphabet alphabet_of(const SequenceFile& queries, const SequenceFile& targets, c
   return dna ? Alphabet::dna : Alphabet::protein;
 }
 
+/// How many of the first `count` pairs at hand make about `kCpuBatchCells`.
+size_t count_for_cpu(const SequenceFile& queries, const SequenceFile& targets, size_t count) {
+  size_t taken = 0;
+  for (uint64_t cells = 0; taken < count && cells < kCpuBatchCells; ++taken) {
+    cells += queries.text_bytes(taken) * targets.text_bytes(taken);
+  }
+  return taken;
+}
+
 /// Moves the same number of records from each file into the batch; false if both have ended.
-bool take_pairs(SequenceFile& queries, SequenceFile& targets, size_t bytes, bool side_by_side, Batch& batch) {
-  auto second =
-      std::async(side_by_side ? std::launch::async : std::launch::deferred, [&] { return targets.fill(bytes); });
-  const size_t query_count = queries.fill(bytes), target_count = second.get();
-  const size_t count = std::min(query_count, target_count);
+bool take_pairs(SequenceFile& queries, SequenceFile& targets, const size_t (&bytes)[2], bool on_gpu, Batch& batch) {
+  auto second = std::async(on_gpu ? std::launch::async : std::launch::deferred, [&] { return targets.fill(bytes[1]); });
+  const size_t query_count = queries.fill(bytes[0]), target_count = second.get();
+  size_t count = std::min(query_count, target_count);
+  if (!on_gpu) count = count_for_cpu(queries, targets, count);
   if (count == 0 && query_count != target_count) {
     (query_count > 0 ? queries : targets).take(1, batch.text[0]);
     refuse_record(
@@ -53,41 +63,65 @@ bool take_pairs(SequenceFile& queries, SequenceFile& targets, size_t bytes, bool
   return count > 0;
 }
 
-std::vector<score::Task> make_tasks(const ScoreTable& table, Batch& batch) {
-  for (int side = 0; side < 2; ++side) {
-    encode(batch.text[side], table, batch.sequences[side]);
-    for (size_t record = 0; record < batch.text[side].size(); ++record) {
-      if (batch.sequences[side].length(record) == 0) refuse_record(batch.text[side], record, "has no residues");
-    }
-  }
-  const auto& [queries, targets] = batch.sequences;
-  std::vector<score::Task> tasks(queries.size());
+std::vector<score::Task> make_tasks(const Batch& batch) {
+  const auto& [queries, targets] = batch.places;
+  std::vector<score::Task> tasks(queries.names.size());
   for (size_t pair = 0; pair < tasks.size(); ++pair) {
     tasks[pair] = {queries.starts[pair], targets.starts[pair], queries.length(pair), targets.length(pair)};
+    if (tasks[pair].columns == 0) refuse_record(batch.text[0], pair, "has no residues");
+    if (tasks[pair].rows == 0) refuse_record(batch.text[1], pair, "has no residues");
   }
   return tasks;
 }
 
-void format_rows(Span<const Alignment> alignments, const Paths* paths, Batch& batch) {
-  const fmt::appender out(batch.table);
-  const auto add_stretch = [&](uint32_t skipped, int length) {
-    if (length == 0) return fmt::format_to(out, FMT_COMPILE("\t0\t0"));
-    return fmt::format_to(out, FMT_COMPILE("\t{}\t{}"), skipped + 1, skipped + length);
-  };
+/// The rows, in the worker's staging memory.
+Span<const uint8_t> format_rows(Worker& worker, const Batch& batch, Span<const Alignment> alignments,
+                                const Paths* paths) {
+  constexpr std::string_view kHeader = "query\ttarget\tscore\tqstart\tqend\ttstart\ttend\tcigar";
+  // A score has up to 10 characters and a place up to 6.
+  constexpr size_t kLongestNumber = 10, kRowBytes = 48, kOperationBytes = 7;
+  const auto& [queries, targets] = batch.places;
+  size_t room =
+      kHeader.size() + 1 + kLongestNumber + (paths != nullptr ? paths->operations.size() * kOperationBytes : 0);
   for (size_t pair = 0; pair < alignments.size(); ++pair) {
-    const auto& [task, score] = alignments[pair];
-    fmt::format_to(out, FMT_COMPILE("{}\t{}\t{}"), batch.text[0][pair].name, batch.text[1][pair].name, score);
-    add_stretch(task.query - batch.sequences[0].starts[pair], task.columns);
-    add_stretch(task.target - batch.sequences[1].starts[pair], task.rows);
-    if (paths != nullptr) {
-      batch.table.push_back('\t');
-      if ((*paths)[pair].empty()) batch.table.push_back('*');
-      for (const uint32_t operation : (*paths)[pair]) {
-        fmt::format_to(out, FMT_COMPILE("{}{}"), operation >> 4, "MID"[operation & 15]);
-      }
-    }
-    batch.table.push_back('\n');
+    room += queries.names[pair].size() + targets.names[pair].size() + kRowBytes;
   }
+  char* const start = worker.staging<char>(room).data();
+  char* out = start;
+  const auto add = [&](std::string_view text, char ending) {
+    out = std::ranges::copy(text, out).out;
+    *out++ = ending;
+  };
+  const auto add_number = [&](auto number, char ending) {
+    out = std::to_chars(out, out + kLongestNumber, number).ptr;
+    *out++ = ending;
+  };
+  const auto add_stretch = [&](uint32_t skipped, int length) {
+    add_number(length == 0 ? 0 : skipped + 1, '\t');
+    add_number(length == 0 ? 0 : skipped + length, '\t');
+  };
+  if (batch.text[0].first_index == 0) add(paths != nullptr ? kHeader : kHeader.substr(0, kHeader.rfind('\t')), '\n');
+  for (size_t pair = 0; pair < alignments.size(); ++pair) {
+    // The names lie far apart, in text that has left the cache.
+    const size_t ahead = std::min(pair + 8, alignments.size() - 1);
+    __builtin_prefetch(queries.names[ahead].data());
+    __builtin_prefetch(targets.names[ahead].data());
+    const auto& [task, score] = alignments[pair];
+    add(queries.names[pair], '\t');
+    add(targets.names[pair], '\t');
+    add_number(score, '\t');
+    add_stretch(task.query - queries.starts[pair], task.columns);
+    add_stretch(task.target - targets.starts[pair], task.rows);
+    if (paths == nullptr) {
+      --out;
+    } else if ((*paths)[pair].empty()) {
+      *out++ = '*';
+    } else {
+      for (const uint32_t operation : (*paths)[pair]) add_number(operation >> 4, "MID"[operation & 15]);
+    }
+    *out++ = '\n';
+  }
+  return bytes_of({start, out});
 }
 
 }  // namespace
@@ -96,14 +130,18 @@ PairsResult run(const PairsOptions& options) {
   if (options.queries == "-" && options.targets == "-") fail(Exit::usage, "only one file can be standard input.");
   SequenceFile queries(options.queries), targets(options.targets);
   const ScoreTable table = make_score_table(options.scores, alphabet_of(queries, targets, options.scores));
-  constexpr double kCellsPerSecond = 8e9;
+  constexpr double kCellsPerSecond = 10e9;
   const int threads = options.runtime.threads > 0 ? options.runtime.threads : available_threads();
-  Runtime runtime(
-      "warpseq-align-score", options.runtime,
-      {queries.expected_bytes() * targets.record_bytes() / kCellsPerSecond, 0, std::clamp(threads, 2, kMostStreams)});
+  Runtime runtime("warpseq-align-score", options.runtime,
+                  {queries.expected_bytes() * targets.record_bytes() / kCellsPerSecond, 0,
+                   std::clamp(threads * 3 / 2, kFewestStreams, kMostStreams)});
   Outputs outputs({options.queries, options.targets, options.scores.matrix});
   BatchWriter writer(outputs.open(options.output), {has_bgzf_extension(options.output)});
-  const size_t batch_bytes = runtime.batch_bytes(kCpuBatchBytes, kGpuBatchBytes, 32);
+  // What one file gives beyond the other's count is moved for the next batch, so both should give about as many.
+  const auto larger_bytes = static_cast<double>(runtime.batch_bytes(kCpuBatchBytes, kGpuBatchBytes, 32));
+  const double ratio = std::clamp(queries.record_bytes() / targets.record_bytes(), 1.0 / 16, 16.0);
+  const size_t batch_bytes[] = {static_cast<size_t>(larger_bytes * std::min(ratio, 1.0)),
+                                static_cast<size_t>(larger_bytes / std::max(ratio, 1.0))};
   runtime.log().info("scoring with " + table.describe());
 
   PairsResult result{runtime.device_name()};
@@ -117,17 +155,15 @@ PairsResult run(const PairsOptions& options) {
       runtime.log().progress(result.pairs += batch.text[0].size(), "pairs", queries.progress());
     });
     if (!any) return false;
-    const std::vector<score::Task> tasks = make_tasks(table, batch);
-    const PairAligner aligner(worker, table, batch.sequences[0].codes, batch.sequences[1].codes);
-    const std::vector<Alignment> alignments = aligner.align(tasks, options.mode);
-    const Paths paths = options.cigar ? aligner.trace(alignments) : Paths{};
-    batch.table.clear();
-    if (batch.text[0].first_index == 0) {
-      fmt::format_to(fmt::appender(batch.table), "query\ttarget\tscore\tqstart\tqend\ttstart\ttend{}\n",
-                     options.cigar ? "\tcigar" : "");
+    Span<const uint8_t> codes[2];
+    for (int side = 0; side < 2; ++side) {
+      const FastaBlock& text = batch.text[side];
+      codes[side] = encode(text, table, worker.staging<uint8_t>(text.text.size()), batch.places[side]);
     }
-    format_rows(alignments, options.cigar ? &paths : nullptr, batch);
-    writer.write(worker, worker.upload(bytes_of({batch.table.data(), batch.table.size()})));
+    const PairAligner aligner(worker, table, codes[0], codes[1]);
+    const std::vector<Alignment> alignments = aligner.align(make_tasks(batch), options.mode);
+    const Paths paths = options.cigar ? aligner.trace(alignments) : Paths{};
+    writer.write(worker, worker.upload(format_rows(worker, batch, alignments, options.cigar ? &paths : nullptr)));
     return true;
   });
   outputs.commit();

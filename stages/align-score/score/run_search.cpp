@@ -1,3 +1,5 @@
+#include <deque>
+
 #include "libcore/cli/fail.hpp"
 #include "stages/align-score/score/hit_table.hpp"
 
@@ -37,9 +39,34 @@ Queries read_queries(SequenceFile& reader, const ScoreTable& table, bool mask) {
   return queries;
 }
 
+/// A chunk comes back when its last batch ends, since fresh memory costs more than reading into it does.
+class ChunkPool {
+ public:
+  /// The pool must outlive the chunk.
+  std::shared_ptr<DatabaseChunk> take() {
+    std::unique_lock lock(mutex_);
+    if (idle_.empty()) idle_.push_back(&all_.emplace_back());
+    DatabaseChunk* const chunk = idle_.back();
+    idle_.pop_back();
+    idle_.reserve(all_.size());
+    lock.unlock();
+    chunk->prepared = false;
+    return {chunk, [this](DatabaseChunk* done) {
+              const std::scoped_lock returning(mutex_);
+              idle_.push_back(done);
+            }};
+  }
+
+ private:
+  std::mutex mutex_;
+  std::deque<DatabaseChunk> all_;
+  std::vector<DatabaseChunk*> idle_;
+};
+
 /// Runs every block of queries against every chunk, and returns the number of records.
 uint64_t stream_database(Runtime& runtime, SequenceFile& database, Searcher& searcher) {
   const size_t chunk_bytes = runtime.batch_bytes(kCpuChunkBytes, kGpuChunkBytes, 16);
+  ChunkPool pool;
   std::shared_ptr<DatabaseChunk> current;
   size_t next_block = searcher.block_count();
   uint64_t records = 0;
@@ -53,7 +80,8 @@ uint64_t stream_database(Runtime& runtime, SequenceFile& database, Searcher& sea
         const size_t count = database.fill(chunk_bytes);
         if (count == 0) return;
         before = database.progress();
-        current = std::make_shared<DatabaseChunk>();
+        current.reset();
+        current = pool.take();
         database.take(count, current->text);
         records += count;
         next_block = 0;

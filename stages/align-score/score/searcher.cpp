@@ -1,5 +1,7 @@
 #include "stages/align-score/score/searcher.hpp"
 
+#include <hwy/contrib/sort/vqsort.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -34,13 +36,18 @@ std::vector<Candidate> find_candidates(Worker& worker, Span<const uint8_t> score
 }  // namespace
 
 SortedEntries::SortedEntries(const CodedSequences& sequences, const Statistics& statistics) {
+  std::vector<uint64_t> keys;
   for (uint32_t index = 0; index < sequences.size(); ++index) {
-    if (sequences.length(index) > 0) indices.push_back(index);
+    const auto length = static_cast<uint32_t>(sequences.length(index));
+    if (length > 0) keys.push_back(uint64_t{~length} << 32 | index);
   }
-  std::ranges::stable_sort(indices, std::greater(), [&](uint32_t index) { return sequences.length(index); });
-  for (const uint32_t index : indices) {
-    entries.push_back(
-        {sequences.starts[index], sequences.length(index), statistics.filter_bar(sequences.length(index))});
+  hwy::Sorter()(keys.data(), keys.size(), hwy::SortAscending());
+  Entry entry;
+  for (const uint64_t key : keys) {
+    const uint32_t index = indices.emplace_back(static_cast<uint32_t>(key));
+    const int length = sequences.length(index);
+    entry = {sequences.starts[index], length, length == entry.length ? entry.bar : statistics.filter_bar(length)};
+    entries.push_back(entry);
   }
 }
 
@@ -91,7 +98,7 @@ void Searcher::prepare(DatabaseChunk& chunk) {
   if (chunk.prepared) return;
   encode(chunk.text, table_, chunk.sequences);
   chunk.sorted = {chunk.sequences, statistics_};
-  chunk.subjects.resize(chunk.sequences.size());
+  chunk.subjects.assign(chunk.sequences.size(), {});
   residues_ += chunk.sequences.codes.size();
   chunk.prepared = true;
 }
@@ -132,11 +139,10 @@ void Searcher::search(Worker& worker, DatabaseChunk& chunk, size_t block) {
     const std::vector<score::End> exact = aligner.find_ends(saturated, score::Bound::anywhere, score::Bound::anywhere);
     auto next_exact = exact.begin();
     for (const auto& [query, target, capped] : candidates) {
-      const int value = capped < score::kSaturated ? capped : next_exact++->score;
-      const double log_chance = statistics_.log_chance(value, queries[query].length, targets[target].length);
+      const score::End end = capped < score::kSaturated ? score::End{capped} : *next_exact++;
+      const double log_chance = statistics_.log_chance(end.score, queries[query].length, targets[target].length);
       if (log_chance > highest) continue;
-      keep(chunk, sorted_.indices[first_query + query], chunk.sorted.indices[first_target + target],
-           {log_chance, value});
+      keep(chunk, sorted_.indices[first_query + query], chunk.sorted.indices[first_target + target], {log_chance, end});
     }
   }
 }

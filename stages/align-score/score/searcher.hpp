@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "kernels/score/scan.hpp"
+#include "kernels/score/sweep.hpp"
 #include "stages/align-score/score/sequences.hpp"
 #include "stages/align-score/score/statistics.hpp"
 
@@ -35,7 +36,7 @@ struct Subject {
 
 struct Hit {
   double log_chance;  ///< see `Statistics`
-  int score;
+  score::End end;     ///< without rows or columns if a scan has given the score
   std::shared_ptr<const Subject> subject;
 };
 

@@ -66,22 +66,32 @@ double SequenceFile::progress() const {
   return std::isfinite(expected_bytes_) ? std::min(static_cast<double>(taken_bytes()) / expected_bytes_, 0.99) : -1;
 }
 
-void encode(const FastaBlock& records, const ScoreTable& table, CodedSequences& into) {
+Span<const uint8_t> encode(const FastaBlock& records, const ScoreTable& table, Span<uint8_t> room,
+                           RecordPlaces& places) {
   const ResidueCoder coder(table.code_of);
-  into.codes.resize(records.text.size());
-  into.starts.assign(1, 0);
+  places.starts.resize(records.size() + 1);
+  places.names.resize(records.size());
+  uint32_t count = 0;
   for (size_t index = 0; index < records.size(); ++index) {
     const FastaRecord record = records[index];
     check_header(records, index, record);
-    const ResidueCoder::Result coded = coder.encode(record.lines, &into.codes[into.starts.back()]);
+    const ResidueCoder::Result coded = coder.encode(record.lines, &room[count]);
     if (coded.stray != nullptr) refuse_letter(records, index, table, coded);
     if (coded.count > score::kLongestSequence || records.unfinished) {
       refuse_record(records, index,
                     fmt::format("is longer than the limit of {} residues", with_commas(score::kLongestSequence)));
     }
-    into.starts.push_back(static_cast<uint32_t>(into.starts.back() + coded.count));
+    places.names[index] = record.name;
+    places.starts[index + 1] = count += static_cast<uint32_t>(coded.count);
   }
-  into.codes.resize(into.starts.back());
+  return room.first(count);
+}
+
+void encode(const FastaBlock& records, const ScoreTable& table, CodedSequences& into) {
+  RecordPlaces places;
+  into.codes.resize(records.text.size());
+  into.codes.resize(encode(records, table, into.codes, places).size());
+  into.starts = std::move(places.starts);
 }
 
 }  // namespace warpseq::align_score

@@ -44,7 +44,19 @@ struct CodedSequences {
   }
 };
 
-/// Replaces `into` by the records' codes. Throws `Exit::bad_input`, naming the record.
+/// Where the records of a block lie among their codes, and their names.
+struct RecordPlaces {
+  std::vector<uint32_t> starts;  ///< of each record's codes, and the end of the last
+  std::vector<std::string_view> names;
+
+  [[nodiscard]] int length(size_t index) const { return static_cast<int>(starts[index + 1] - starts[index]); }
+};
+
+/// Writes the records' codes to the start of `room`, which is as large as their text, and returns that start.
+/// Throws `Exit::bad_input`, naming the record.
+Span<const uint8_t> encode(const FastaBlock& records, const ScoreTable& table, Span<uint8_t> room,
+                           RecordPlaces& places);
+/// Replaces `into` by the records' codes.
 void encode(const FastaBlock& records, const ScoreTable& table, CodedSequences& into);
 
 }  // namespace warpseq::align_score
