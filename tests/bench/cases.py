@@ -31,6 +31,7 @@ class Run:
     device: str  # cpu, gpu, auto, or peer
     cores: int
     prepare: Callable[[], Work]
+    gpu_peer: str = ""  # the name of a peer that needs a GPU
 
 
 @dataclass

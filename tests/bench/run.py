@@ -24,7 +24,7 @@ from inputs import Inputs
 from measure import BenchmarkError, output_of, time_job, watch_device_memory, words
 
 COLUMNS = ["Case", "Program", "On", "Input", "Seconds", "Speed", "Against", "Memory", "Checked"]
-VERSION_FLAGS = {"minibwa": "version", "hmmsearch": "-h"}
+VERSION_FLAGS = {"blastp": "-version", "minibwa": "version", "hmmsearch": "-h"}
 
 
 def find_cases() -> dict[str, Callable[[Bench], Case]]:
@@ -70,6 +70,8 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def version_of(program: str) -> str:
+    if program == "parasail_aligner":  # It does not tell its library's version.
+        program = "parasail-pairs"
     done = subprocess.run(
         [program, VERSION_FLAGS.get(program, "--version")], capture_output=True, text=True, check=False
     )
@@ -102,7 +104,7 @@ class Table:
             return False
         if self.arguments.only and not names & set(self.arguments.only.split(",")):
             return False
-        if run.device == "gpu" and not self.gpu:
+        if (run.device == "gpu" or run.gpu_peer) and not self.gpu:
             self.notes.append("There is no GPU, so its rows are left out.")
         elif not shutil.which(run.program):
             self.notes.append(f"{run.program} is not on PATH, so its rows are left out.")
@@ -129,7 +131,7 @@ class Table:
             "" if run.device == "peer" else ", ".join(f"{speed / other:.1f}× {name}" for name, other in peers.items())
         )
         if run.device == "peer":
-            peers[run.program] = speed
+            peers[run.gpu_peer or run.program] = speed
         memory = f"{max(timing.host_bytes for timing in timings) / 1e9:.2f} GB"
         memory += f" + {(max(device_mib) - device_mib[0]) * 2**20 / 1e9:.2f} GB on the GPU" if watch else ""
         figure = f"{speed:,.0f}" if speed >= 100 else f"{speed:.3g}"
@@ -138,8 +140,11 @@ class Table:
     def add(self, case: Case) -> None:
         peers: dict[str, float] = {}
         for run in filter(self.wanted, case.runs):
-            program = f"{run.program} {version_of(run.program)}" if run.device == "peer" else run.program
-            hardware = {"gpu": "GPU + ", "auto": "auto, "}.get(run.device, "") + f"{run.cores} cores"
+            program = run.gpu_peer or run.program
+            if run.device == "peer" and not run.gpu_peer:
+                program += f" {version_of(run.program)}"
+            hardware = {"gpu": "GPU + ", "auto": "auto, "}.get("gpu" if run.gpu_peer else run.device, "")
+            hardware += f"{run.cores} cores"
             try:
                 print_row([case.title, program, hardware, *self.measure(case, run, peers)])
             except (BenchmarkError, OSError, ValueError, KeyError) as error:

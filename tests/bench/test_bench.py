@@ -1,8 +1,11 @@
 """The benchmark still runs, and its checks bite. Nothing is timed here."""
 
+import ctypes.util
 import os
 import sys
 from pathlib import Path
+
+import pytest
 
 RUN = Path(__file__).with_name("run.py")
 
@@ -27,3 +30,17 @@ def test_a_run_that_loses_reads_gets_no_time(peer, bin_dir, tmp_path):
     assert status == 1
     assert "FAILED: it reports" in row
     assert "pairs/s" not in row
+
+
+def test_pairs_get_a_time_only_with_parasails_scores(peer, bin_dir, tmp_path):
+    if ctypes.util.find_library("parasail") is None:
+        pytest.skip("libparasail is not installed")
+    arguments = ["pairs", "--only", "cpu,peer", "--scale", 0.0001]
+    status, [row] = rows(peer, [bin_dir], *arguments)
+    assert status == 0
+    assert "1,000 of 1,000 scores the same" in row
+    (tmp_path / "warpseq-align-score").write_text(f'#!/bin/sh\n"{bin_dir}/warpseq-align-score" "$@" --gap-open 5\n')
+    (tmp_path / "warpseq-align-score").chmod(0o755)
+    status, [row] = rows(peer, [tmp_path, bin_dir], *arguments)
+    assert status == 1
+    assert "FAILED: only" in row
