@@ -47,7 +47,8 @@ Span<uint8_t> shrink_blocks(Span<const uint8_t> bytes, int level, Span<uint8_t> 
   return {blocks.data(), to};
 }
 
-/// The BGZF blocks of bytes in the worker's memory, on the host.
+}  // namespace
+
 Span<const uint8_t> compress(Worker& worker, Span<const uint8_t> bytes, Encoding encoding) {
   if (bytes.empty()) return {};
   const deflate::Compress job =
@@ -58,8 +59,6 @@ Span<const uint8_t> compress(Worker& worker, Span<const uint8_t> bytes, Encoding
   if (encoding.level <= deflate::kBestLevel) return blocks;
   return shrink_blocks(worker.download(bytes), encoding.level, blocks);
 }
-
-}  // namespace
 
 BatchWriter::BatchWriter(OutputFile& file, Encoding encoding) : file_(file), encoding_(encoding) {
   if (encoding.bgzf) file.set_trailer(kBgzfEnd);

@@ -20,6 +20,9 @@ struct Encoding {
   Content content = Content::other;
 };
 
+/// The BGZF blocks of bytes in the worker's memory, on the host.
+Span<const uint8_t> compress(Worker& worker, Span<const uint8_t> bytes, Encoding encoding);
+
 /// Writes the batches' bytes to one output in input order, plain or as BGZF, compressed on the batch's device.
 class BatchWriter {
  public:
