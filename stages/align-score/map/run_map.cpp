@@ -143,7 +143,7 @@ class MapRun {
         readers_(open_lanes(options)),
         groups_(read_groups_of(options, readers_)),
         files_(options, reference_, readers_),
-        spill_(temporary_folder(options, files_.records)),
+        temporary_folder_(temporary_folder(options, files_.records)),
         index_(reference_.open_index(runtime_)),
         alternates_(reference_.alternate_contigs(index_)),
         mapper_(index_, options.scores, alternates_, max_hits(runtime_)),
@@ -154,16 +154,22 @@ class MapRun {
     if (!sorted) return;
     const uint64_t spare = available_memory() - std::min<uint64_t>(available_memory() / 4 * 3, index_.image().size());
     const uint64_t memory = options.memory_bytes != 0 ? options.memory_bytes : spare / 3;
-    const uint64_t for_duplicates = options.mark_duplicates ? memory / 8 : 0;
-    sorter_.emplace(memory - for_duplicates, runtime_.threads(), spill_);
-    if (options.mark_duplicates) duplicates_.emplace(for_duplicates, spill_);
+    const uint64_t for_runs = memory / 4, for_duplicates = options.mark_duplicates ? memory / 16 : 0;
+    store_.emplace(memory - for_runs - for_duplicates, temporary_folder_);
+    sorter_.emplace(runtime_, index_.arrays().contig_begins, for_runs, *store_);
+    if (options.mark_duplicates) duplicates_.emplace(for_duplicates, *store_);
   }
 
   MapResult run() {
     for (size_t lane = 0; lane < readers_.size(); ++lane) map_lane(lane);
     collect_totals();
     if (duplicates_) result_.duplicates = duplicates_->find(runtime_, fragments_);
-    if (sorter_) sorter_->write(runtime_, *output_, duplicates_ ? &*duplicates_ : nullptr);
+    if (sorter_) sorter_->write(*output_, duplicates_ ? &*duplicates_ : nullptr);
+    if (store_ && store_->file_bytes() > 0) {
+      runtime_.log().info(fmt::format("sorting spilled {} MiB to {}",
+                                      with_commas(divide_up(store_->file_bytes(), uint64_t{1} << 20)),
+                                      store_->folder()));
+    }
     if (files_.json != nullptr) files_.json->write(json_report(result_, options_.runtime.command_line));
     if (files_.flagstat != nullptr) files_.flagstat->write(flagstat_report(result_));
     output_->finish();
@@ -255,18 +261,17 @@ class MapRun {
       worker.synchronize();
       files_.unmapped[batch.mate_count == 2 ? mate + 1 : 0]->write(worker, text.write(worker));
     }
+    if (sorter_) sorter_->end_batch(worker);
   }
 
   void keep_for_sorting(Worker& worker, const bam::MappedBatch& mapped, const ReadGroup& group, Span<uint8_t> records,
                         Span<uint64_t> offsets) {
     const uint64_t first_fragment = fragments_ + mapped.reads.first_index;
-    Span<bam::Signature> signatures = worker.alloc<bam::Signature>(duplicates_ ? mapped.size() : 0);
-    if (duplicates_) worker.run(bam::SignReads{mapped, first_fragment, group.library, signatures});
-    signatures = worker.start_download(signatures);
-    offsets = worker.start_download(offsets);
-    records = worker.download(records);
-    if (duplicates_) duplicates_->add(signatures);
-    sorter_->add(records, offsets, mapped.reads.mate_count, first_fragment);
+    sorter_->add(worker, records, offsets, mapped.reads.mate_count, first_fragment);
+    if (!duplicates_) return;
+    const Span<bam::Signature> signatures = worker.alloc<bam::Signature>(mapped.size());
+    worker.run(bam::SignReads{mapped, first_fragment, group.library, signatures});
+    duplicates_->add(worker, worker.download(signatures), mapped.reads.mate_count);
   }
 
   [[nodiscard]] size_t total_count() const { return bam::kFirstContig + bam::kPerContig * index_.contig_count(); }
@@ -312,12 +317,13 @@ class MapRun {
   std::deque<ReadReader> readers_;
   ReadGroups groups_;
   OutputFiles files_;
-  SpillFile spill_;
+  std::string temporary_folder_;
   Index index_;
   std::vector<uint8_t> alternates_;
   Mapper mapper_;
   std::vector<Buffer> totals_;  ///< for each worker, in its memory
   std::unique_ptr<RecordOutput> output_;
+  std::optional<SpillStore> store_;
   std::optional<Sorter> sorter_;
   std::optional<Duplicates> duplicates_;
   uint64_t fragments_ = 0;  ///< the pairs and single reads of the lanes that are done

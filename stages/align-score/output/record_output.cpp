@@ -10,11 +10,11 @@
 #include <filesystem>
 #include <vector>
 
+#include "kernels/deflate/bgzf.hpp"
 #include "libcore/cli/fail.hpp"
 #include "libcore/io/batch_writer.hpp"
 #include "libcore/io/input_file.hpp"
 #include "libcore/io/text.hpp"
-#include "stages/align-score/output/record_view.hpp"
 
 namespace warpseq::align_score {
 namespace {
@@ -56,9 +56,10 @@ class BamOutput : public RecordOutput {
 
   void write(Worker& worker, Span<const uint8_t> records) override { writer_.write(worker, records); }
 
-  void write_from_host(Worker& worker, Span<const uint8_t> records) override {
-    if (!index_) return write(worker, worker.upload(records));
-    const std::vector<Extent> extents = extents_of(records);
+  void write_from_host(Worker& worker, Span<const uint8_t> records) override { write(worker, worker.upload(records)); }
+
+  void write_sorted(Worker& worker, Span<const uint8_t> records, Span<const Extent> extents) override {
+    if (!index_) return write_from_host(worker, records);
     writer_.write(worker, worker.upload(records),
                   [&](uint64_t offset, Span<const uint8_t> blocks) { add_to_index(extents, offset, blocks); });
   }
@@ -72,42 +73,15 @@ class BamOutput : public RecordOutput {
   }
 
  private:
-  struct Extent {
-    int32_t contig, begin, end;
-    bool mapped;
-    size_t end_offset;
-  };
-
-  static std::vector<Extent> extents_of(Span<const uint8_t> records) {
-    std::vector<Extent> extents;
-    for (size_t offset = 0; offset < records.size(); offset = extents.back().end_offset) {
-      const RecordStart record = RecordStart::of(&records[offset]);
-      int32_t length = 0;
-      for (size_t index = 0; index < record.operation_count; ++index) {
-        uint32_t operation = 0;
-        std::memcpy(&operation, &records[offset + sizeof record + record.name_bytes + 4 * index], sizeof operation);
-        if ((bam_cigar_type(bam_cigar_op(operation)) & 2) != 0)
-          length += static_cast<int32_t>(bam_cigar_oplen(operation));
-      }
-      extents.push_back({record.contig, record.position, record.position + std::max(length, 1),
-                         (record.flags & BAM_FUNMAP) == 0, offset + record.bytes()});
-    }
-    return extents;
-  }
-
   /// `blocks` start at `offset` in the file.
-  void add_to_index(const std::vector<Extent>& extents, uint64_t offset, Span<const uint8_t> blocks) {
-    constexpr size_t kSizeField = 16;
-    size_t block = 0, text_before = 0;
+  void add_to_index(Span<const Extent> extents, uint64_t offset, Span<const uint8_t> blocks) {
+    size_t block = 0, within = 0;
     for (const Extent& extent : extents) {
-      while (block < blocks.size()) {
-        const size_t next = block + le_to_u16(&blocks[block + kSizeField]) + 1;
-        const size_t text_after = text_before + le_to_u32(&blocks[next - 4]);
-        if (extent.end_offset < text_after) break;
-        block = next;
-        text_before = text_after;
+      for (within += extent.bytes; within >= deflate::kBlockBytes; within -= deflate::kBlockBytes) {
+        block += deflate::framed_bytes(&blocks[block]);
       }
-      const uint64_t end = (offset + block) << 16 | (extent.end_offset - text_before);
+      const uint64_t end =
+          &extent == &extents.back() ? (offset + blocks.size()) << 16 : (offset + block) << 16 | within;
       if (hts_idx_push(index_.get(), extent.contig, extent.begin, extent.end, end, static_cast<int>(extent.mapped)) !=
           0) {
         fail(Exit::internal, "the sorted records of {} could not be indexed.", file_.name());

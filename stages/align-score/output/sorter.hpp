@@ -1,68 +1,51 @@
 #pragma once
 
-#include <compare>
-#include <functional>
-#include <memory>
+#include <atomic>
 #include <mutex>
-#include <shared_mutex>
 #include <vector>
 
 #include "libcore/runtime/runtime.hpp"
 #include "stages/align-score/output/duplicates.hpp"
+#include "stages/align-score/output/pages.hpp"
 #include "stages/align-score/output/record_output.hpp"
-#include "stages/align-score/output/spill_file.hpp"
 
 namespace warpseq::align_score {
 
-/// Sorts records by contig, position and strand, and then by their order in the input, as samtools does. Records are
-/// held in memory; whenever that is full they are sorted and spilled as a run of compressed pages, to be merged at the
-/// end.
+/// Sorts records by contig, position and strand, and then by their order in the input, as samtools does.
+///
+/// Each worker collects records, and on its own turns them into sorted runs of compressed pages. At the end all runs
+/// are merged in one pass. The host sorts keys, and copies each record twice: into its page, and into the output.
 class Sorter {
  public:
-  Sorter(uint64_t memory_bytes, int threads, SpillFile& spill);
-  ~Sorter();
+  /// The workers together collect at most `memory_bytes`, but at least a batch each. `contig_begins` must outlive this.
+  Sorter(Runtime& runtime, Span<const uint64_t> contig_begins, uint64_t memory_bytes, SpillStore& store);
 
-  /// Takes a batch's records on the host, with where each read's begin and the last one's end. Safe to call from all
-  /// workers at once.
-  void add(Span<const uint8_t> records, Span<const uint64_t> read_offsets, int mate_count, uint64_t first_fragment);
+  /// Takes records in the worker's memory, with where each read's begin and the last one's end.
+  void add(Worker& worker, Span<const uint8_t> records, Span<const uint64_t> read_offsets, int mate_count,
+           uint64_t first_fragment);
+  /// Makes room for another batch like the last. This can take long, so it belongs after the batch's last gate.
+  void end_batch(Worker& worker);
   /// Writes all records in order. `duplicates` may be null.
-  void write(Runtime& runtime, RecordOutput& output, const Duplicates* duplicates);
-
-  /// No two records have the same.
-  struct Key {
-    static constexpr int kRecordBits = 8;
-
-    uint64_t coordinate;
-    uint64_t serial;  ///< the pair or single read, and which of its records
-
-    auto operator<=>(const Key&) const = default;
-  };
-
-  struct Entry {
-    Key key;
-    const uint8_t* record;
-  };
+  void write(RecordOutput& output, const Duplicates* duplicates);
 
  private:
-  class Store;
-
-  struct Page {
-    Key first;
-    SpillFile::Piece piece;
-    size_t bytes;
+  /// What a worker has collected for its next run.
+  struct Collected {
+    Buffer memory;
+    size_t bytes = 0, batch_bytes = 0;
+    std::vector<SortKey> keys;  ///< with offsets into `memory`
   };
 
-  void spill();
-  /// The spilled records from `first` up to but not including `last`, in order. `pages` gets the memory that holds
-  /// them.
-  std::vector<Entry> load(Key first, Key last, std::vector<std::unique_ptr<uint8_t[]>>& pages) const;
+  void store_run(Worker& worker, Collected& collected);
 
-  uint64_t memory_bytes_;
-  int threads_;
-  SpillFile& spill_;
-  std::shared_mutex adding_;  ///< shared by those who add, and taken alone to spill
-  std::unique_ptr<Store> store_;
-  std::vector<std::vector<Page>> runs_;
+  Runtime& runtime_;
+  Span<const uint64_t> contig_begins_;
+  SpillStore& store_;
+  size_t longest_run_bytes_, slice_bytes_;
+  std::vector<Collected> collected_;
+  std::atomic<uint64_t> run_count_ = 0, stored_bytes_ = 0;
+  std::mutex listing_;
+  std::vector<Page> pages_;
 };
 
 }  // namespace warpseq::align_score

@@ -44,7 +44,10 @@ TEST_CASE("a contig too long for BAI gets a CSI index, in which HTSlib finds its
     const auto output =
         make_record_output(options, index, "@SQ\tSN:c\tLN:2147483647\n", outputs.open(options.output), outputs, 1);
     runtime.for_each(4, [&](Worker& worker, size_t batch) {
-      output->write_from_host(worker, records_at(static_cast<int32_t>(batch) * 500'000'000, 100'000, 5000));
+      const std::vector<uint8_t> records = records_at(static_cast<int32_t>(batch) * 500'000'000, 100'000, 5000);
+      std::vector<Extent> extents;
+      for (size_t at = 0; at < records.size(); at += extents.back().bytes) extents.push_back(Extent::of(&records[at]));
+      output->write_sorted(worker, records, extents);
     });
     output->finish();
     outputs.commit();
