@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cstring>
 
 #include "stages/align-score/index/index.hpp"
 #include "stages/align-score/index/suffix_sorter.hpp"
@@ -101,8 +100,8 @@ seed::IndexShape shape_for(uint64_t bases) {
   return {rows, 0, 31, sample_shift, bits, std::clamp((bits - 1) / 2, 2U, 14U) - 1};
 }
 
-Index build_index(Runtime& runtime, Genome genome, seed::IndexShape shape, uint64_t block_size) {
-  if (block_size == 0) block_size = std::clamp(shape.row_count / 4, uint64_t{1} << 25, uint64_t{3} << 28);
+Index build_index(Runtime& runtime, Genome genome, seed::IndexShape shape, uint64_t block_size, IndexWriter* writer) {
+  if (block_size == 0) block_size = std::max(shape.row_count / 24, uint64_t{1} << 24);
   IndexHeader header;
   std::ranges::copy(IndexHeader::kMagic, header.magic);
   header.contig_count = genome.contig_begins.size() - 1;
@@ -111,8 +110,7 @@ Index build_index(Runtime& runtime, Genome genome, seed::IndexShape shape, uint6
   header.ambiguity_count = genome.ambiguities.size();
   header.shape = shape;
   Index index(header);
-  for_pieces(runtime, sizeof header, index.image().size(),
-             [&](uint64_t begin, uint64_t end) { std::memset(&index.image()[begin], 0, end - begin); });
+  Index::clear(index.image().subspan(sizeof header));
   const IndexArrays arrays = index.arrays();
   copy_genome(std::exchange(genome, {}), arrays);
 
@@ -128,6 +126,10 @@ Index build_index(Runtime& runtime, Genome genome, seed::IndexShape shape, uint6
       }
     });
     done += suffixes.size();
+    if (writer != nullptr) {
+      const size_t finished_words = (done >> shape.sample_shift) * shape.position_bits / 64;
+      writer->write_early(index, std::as_bytes(arrays.samples.first(finished_words)));
+    }
     runtime.log().progress(done - 1, "suffixes", static_cast<double>(done) / static_cast<double>(shape.row_count));
   });
   count_bases(arrays);

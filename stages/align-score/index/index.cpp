@@ -1,6 +1,7 @@
 #include "stages/align-score/index/index.hpp"
 
 #include <libdeflate.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -19,6 +20,11 @@ constexpr size_t kArrayAlignment = 256;
 /// A checksum chains the CRC-32s of pieces of this size, so that threads can share the work.
 constexpr size_t kPieceBytes = size_t{4} << 20;
 
+uint64_t chain(uint64_t bytes, Span<const uint32_t> sums) {
+  return std::accumulate(sums.begin(), sums.end(), bytes,
+                         [](uint64_t all, uint32_t sum) { return mix_bits(all ^ sum); });
+}
+
 /// `piece_at(worker, offset, size)` supplies each piece.
 template <class PieceAt>
 uint64_t checksum(Runtime& runtime, uint64_t bytes, PieceAt piece_at) {
@@ -28,13 +34,17 @@ uint64_t checksum(Runtime& runtime, uint64_t bytes, PieceAt piece_at) {
     const Span<const uint8_t> piece = piece_at(worker, offset, std::min(kPieceBytes, bytes - offset));
     sums[index] = libdeflate_crc32(0, piece.data(), piece.size());
   });
-  return std::accumulate(sums.begin(), sums.end(), bytes,
-                         [](uint64_t all, uint32_t sum) { return mix_bits(all ^ sum); });
+  return chain(bytes, sums);
 }
 
 template <class T>
 Span<uint8_t> bytes_of(Span<T> items) {
   return {reinterpret_cast<uint8_t*>(items.data()), items.size_bytes()};
+}
+
+Span<const uint8_t> piece_of(const Index& index, size_t piece) {
+  const Span<const uint8_t> rest = bytes_of(index.image()).subspan(piece * kPieceBytes);
+  return rest.first(std::min(rest.size(), kPieceBytes));
 }
 
 /// Whether the layout can be worked out without overflow.
@@ -123,17 +133,50 @@ Index Index::load(Runtime& runtime, const std::string& path) {
   return index;
 }
 
-void Index::save(Runtime& runtime, OutputFile& file) {
-  const Span<const uint8_t> bytes = bytes_of(image());
-  const auto piece_at = [&](Worker&, uint64_t offset, size_t size) { return bytes.subspan(offset, size); };
-  header().checksum = 0;
-  header().checksum = checksum(runtime, bytes.size(), piece_at);
-  if (!file.is_regular()) return file.write(bytes);
-  const uint64_t start = file.reserve(bytes.size());
-  runtime.for_each_on_host(divide_up(bytes.size(), kPieceBytes), [&](Worker&, size_t piece) {
-    const size_t offset = piece * kPieceBytes;
-    file.write_at(start + offset, bytes.subspan(offset, std::min(kPieceBytes, bytes.size() - offset)));
+void Index::clear(Span<std::byte> part) {
+  constexpr size_t kHugePage = size_t{2} << 20;
+  const size_t before = std::min(part.size(), -reinterpret_cast<uintptr_t>(part.data()) % kHugePage);
+  size_t whole = (part.size() - before) / kHugePage * kHugePage;
+  // Private pages that are given up come back as zeros.
+  if (madvise(part.data() + before, whole, MADV_DONTNEED) != 0) whole = 0;
+  std::ranges::fill(part.first(before), std::byte{0});
+  std::ranges::fill(part.subspan(before + whole), std::byte{0});
+}
+
+void IndexWriter::sum_pieces(const Index& index, size_t first, size_t last) {
+  sums_.resize(divide_up(index.image().size(), kPieceBytes));
+  runtime_.for_each_on_host(last - first, [&](Worker&, size_t item) {
+    const Span<const uint8_t> piece = piece_of(index, first + item);
+    sums_[first + item] = libdeflate_crc32(0, piece.data(), piece.size());
   });
+}
+
+void IndexWriter::write_pieces(const Index& index, size_t first, size_t last) {
+  if (file_.size() == 0) file_.reserve(index.image().size());
+  for (size_t piece = first; piece < last; ++piece) file_.write_at(piece * kPieceBytes, piece_of(index, piece));
+}
+
+void IndexWriter::write_early(const Index& index, Span<const std::byte> finished) {
+  const auto begin = static_cast<size_t>(finished.data() - index.image().data());
+  const size_t first = std::max(last_early_, divide_up(begin, kPieceBytes));
+  const size_t last = (begin + finished.size()) / kPieceBytes;
+  if (!file_.is_regular() || last <= first) return;
+  sum_pieces(index, first, last);
+  write_pieces(index, first, last);
+  first_early_ = divide_up(begin, kPieceBytes);
+  last_early_ = last;
+  Index::clear(index.image().subspan(first_early_ * kPieceBytes, (last_early_ - first_early_) * kPieceBytes));
+}
+
+void IndexWriter::finish(const Index& index) {
+  const size_t pieces = divide_up(index.image().size(), kPieceBytes);
+  index.header().checksum = 0;
+  sum_pieces(index, 0, first_early_);
+  sum_pieces(index, last_early_, pieces);
+  index.header().checksum = chain(index.image().size(), sums_);
+  if (!file_.is_regular()) return file_.write(bytes_of(index.image()));
+  write_pieces(index, 0, first_early_);
+  write_pieces(index, last_early_, pieces);
 }
 
 std::string_view Index::contig_name(size_t contig) const {

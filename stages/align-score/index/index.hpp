@@ -4,6 +4,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "kernels/seed/fm_index.hpp"
 #include "libcore/io/outputs.hpp"
@@ -63,7 +64,8 @@ class Index {
   static bool is_index(const std::string& path);
   /// Throws `Exit::bad_input` if the file is of another version, cut off or damaged.
   static Index load(Runtime& runtime, const std::string& path);
-  void save(Runtime& runtime, OutputFile& file);
+  /// Makes part of the image zero, and gives its memory back to the system until it is written to again.
+  static void clear(Span<std::byte> part);
 
   [[nodiscard]] IndexHeader& header() const { return image_.as<IndexHeader>()[0]; }
   [[nodiscard]] Span<std::byte> image() const { return image_.as<std::byte>(); }
@@ -77,10 +79,33 @@ class Index {
   Buffer image_;
 };
 
+/// Writes an index while it is built, so that its largest array need never be in memory as a whole.
+class IndexWriter {
+ public:
+  IndexWriter(Runtime& runtime, OutputFile& file) : runtime_(runtime), file_(file) {}
+
+  /// `finished` is a part of the image that will not be used again; each call extends that of the last.
+  /// It is written and cleared, unless the file is a pipe.
+  void write_early(const Index& index, Span<const std::byte> finished);
+  /// Writes the rest, and the checksum.
+  void finish(const Index& index);
+
+ private:
+  void sum_pieces(const Index& index, size_t first, size_t last);
+  void write_pieces(const Index& index, size_t first, size_t last);
+
+  Runtime& runtime_;
+  OutputFile& file_;
+  std::vector<uint32_t> sums_;
+  size_t first_early_ = 0, last_early_ = 0;  ///< the pieces that have been written
+};
+
 /// The shape that suits a text of both strands of this many bases; `start_row` is left open.
 seed::IndexShape shape_for(uint64_t bases);
 
-/// Sorts about `block_size` suffixes at a time, which take 8 bytes each; by default a quarter of them, within limits.
-Index build_index(Runtime& runtime, Genome genome, seed::IndexShape shape, uint64_t block_size = 0);
+/// Sorts about `block_size` suffixes at a time, which take 8 bytes each; by default a 24th of them, or 2^24 if that is
+/// more. With a `writer`, the result is good for nothing but that writer's `finish`.
+Index build_index(Runtime& runtime, Genome genome, seed::IndexShape shape, uint64_t block_size = 0,
+                  IndexWriter* writer = nullptr);
 
 }  // namespace warpseq::align_score

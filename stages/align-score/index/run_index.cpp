@@ -16,9 +16,10 @@ IndexResult run(const IndexOptions& options) {
   OutputFile& file = outputs.open(path);
 
   const uint64_t bases = genome.length();
-  Index index = build_index(runtime, std::move(genome), shape_for(bases));
+  IndexWriter writer(runtime, file);
+  const Index index = build_index(runtime, std::move(genome), shape_for(bases), 0, &writer);
   index.header().source = fingerprint_of(runtime, options.reference);
-  index.save(runtime, file);
+  writer.finish(index);
   outputs.commit();
   runtime.log().info(fmt::format("indexed {} bases in {} contig{} into {} in {:.1f} s", with_commas(bases),
                                  with_commas(index.contig_count()), index.contig_count() == 1 ? "" : "s", file.name(),

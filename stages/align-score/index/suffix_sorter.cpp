@@ -65,15 +65,34 @@ class SuffixSorter {
     uint32_t begin, end;
   };
 
+  /// The lower bit of each base of `bases` that may start a suffix of the buckets `first` to `last`. Four positions at
+  /// a time are held against the range by their first 15 bits, so that a pass over the text costs little.
+  [[nodiscard]] uint64_t marks_in(uint64_t bases, uint64_t next, size_t first, size_t last) const {
+    constexpr uint64_t kLanes = 0x0001000100010001ULL, kTops = kLanes << 15;
+    const int spare_bits = 16 - 2 * bucket_bases_;
+    const uint64_t lowest = (first << spare_bits >> 1) * kLanes, highest = (((last << spare_bits) - 1) >> 1) * kLanes;
+    uint64_t marks = 0;
+    for (int shift = 0; shift < 16; shift += 2) {
+      const uint64_t keys = (bases << shift | next >> 1 >> (63 - shift)) >> 1 & ~kTops;
+      marks |= (((keys | kTops) - lowest) & ((highest | kTops) - keys) & kTops) >> (shift + 1);
+    }
+    return marks;
+  }
+
+  /// Calls `visit(position, bases, bucket)` for a part's positions in the buckets `first` to `last`.
   template <class Visit>
-  void for_positions(size_t part, bool sample_only, Visit visit) const {
+  void for_positions(size_t part, bool sample_only, size_t first, size_t last, Visit visit) const {
     const uint64_t end = std::min(length_, (part + 1) * part_length_);
     for (uint64_t word = part * part_length_; word < end; word += seed::kBasesPerWord) {
       const uint64_t count =
           sample_only && !is_sample(word + 1) ? 1 : std::min<uint64_t>(seed::kBasesPerWord, end - word);
-      uint64_t bases = text_[word / seed::kBasesPerWord], next = text_[word / seed::kBasesPerWord + 1];
-      for (uint64_t position = word; position < word + count; ++position, bases = bases << 2 | next >> 62, next <<= 2) {
-        visit(position, bases, bases >> (64 - 2 * bucket_bases_));
+      const uint64_t own = text_[word / seed::kBasesPerWord], next = text_[word / seed::kBasesPerWord + 1];
+      uint64_t marks = marks_in(own, next, first, last) & seed::first_bases(static_cast<int>(count));
+      for (; marks != 0; marks &= marks - 1) {
+        const int shift = 62 - std::countr_zero(marks);
+        const uint64_t bases = own << shift | next >> 1 >> (63 - shift);
+        const size_t bucket = bases >> (64 - 2 * bucket_bases_);
+        if (bucket - first < last - first) visit(word + shift / 2, bases, bucket);
       }
     }
   }
@@ -83,7 +102,8 @@ class SuffixSorter {
     cursors_.assign(part_count_ * bucket_count_, 0);
     runtime_.for_each_on_host(part_count_, [&](Worker&, size_t part) {
       uint64_t* counts = &cursors_[part * bucket_count_];
-      for_positions(part, sample_only, [counts](uint64_t, uint64_t, size_t bucket) { ++counts[bucket]; });
+      for_positions(part, sample_only, 0, bucket_count_,
+                    [counts](uint64_t, uint64_t, size_t bucket) { ++counts[bucket]; });
     });
     starts_.assign(1, 0);
     for (size_t bucket = 0; bucket < bucket_count_; ++bucket) {
@@ -103,8 +123,7 @@ class SuffixSorter {
     const uint64_t origin = starts_[first];
     runtime_.for_each_on_host(part_count_, [&](Worker&, size_t part) {
       uint64_t* cursors = &cursors_[part * bucket_count_];
-      for_positions(part, sample_only, [=, this](uint64_t position, uint64_t bases, size_t bucket) {
-        if (bucket - first >= last - first) return;
+      for_positions(part, sample_only, first, last, [=, this](uint64_t position, uint64_t bases, size_t bucket) {
         const uint64_t before = seed::base_at(text_, static_cast<int64_t>(position) - 1);
         suffixes[cursors[bucket]++ - origin] =
             with_key(before << seed::kRowBits | position, bases << 2 * bucket_bases_);
