@@ -68,7 +68,8 @@ struct ExtendWithGaps {
   int max_rows;  ///< no flank has more `text_room`
   Span<std::byte> scratch;
 
-  [[nodiscard]] size_t scratch_bytes(Stream stream) const;
+  /// On a GPU, `most_bytes` bounds how many lanes work at once.
+  [[nodiscard]] size_t scratch_bytes(Stream stream, size_t most_bytes) const;
 };
 
 struct JoinExtensions {

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <optional>
 
 #include "kernels/align/jobs.hpp"
 #include "kernels/seed/jobs.hpp"
@@ -26,6 +27,12 @@ std::vector<QualityTables> make_quality_tables() {
     tables[0].crowd_penalty[rivals] = static_cast<uint8_t>(std::lround(10 * std::log10(rivals + 1)));
   }
   return tables;
+}
+
+/// The seed hits that a worker can take at once, in half of its memory, if every one of them had to be extended.
+uint64_t max_hits(size_t gpu_worker_bytes) {
+  constexpr uint64_t kBytesPerHit = 2 * 250;
+  return gpu_worker_bytes > 0 ? std::min(gpu_worker_bytes / kBytesPerHit, uint64_t{1} << 25) : uint64_t{1} << 19;
 }
 
 /// Room for a count for each of `items`, and for their total.
@@ -86,12 +93,16 @@ class Mapper::Piece {
     return worker_.download(inserts);
   }
 
-  Regions rescue_mates(Regions regions, const InsertModel& model) {
+  /// None if the rescues might not fit the worker's memory.
+  std::optional<Regions> rescue_mates(Regions regions, const InsertModel& model) {
+    constexpr uint64_t kHitsPerRescue = 4;
     const Span<uint32_t> firsts = alloc_counts<uint32_t>(worker_, read_count_);
     worker_.run(FindRescues{context_, model, regions, firsts, {}});
     const uint32_t* const kept = worker_.start_download(regions.firsts.last(1)).data();
-    const Span<Rescue> rescues = worker_.alloc<Rescue>(sum_counts(worker_, firsts));
-    if (rescues.empty()) return regions;
+    const uint32_t count = sum_counts(worker_, firsts);
+    if (count == 0) return regions;
+    if (count * kHitsPerRescue > mapper_.max_hits_ && batch_.size() > 1) return std::nullopt;
+    const Span<Rescue> rescues = worker_.alloc<Rescue>(count);
     worker_.run(FindRescues{context_, model, regions, firsts, rescues});
     const Span<Anchor> anchors = worker_.alloc<Anchor>(rescues.size() * ScanWindows::kAnchorsPerRescue);
     worker_.run(ScanWindows{context_, rescues, anchors});
@@ -161,7 +172,7 @@ class Mapper::Piece {
     worker_.run(PlanExtensions{context, anchors, extensions, keys, order});
     sort_by_key(worker_, keys, order, PlanExtensions::kKeyBits);
     ExtendWithGaps job{context, extensions, order, static_cast<int>(batch_.max_length) + context_.scoring.max_gap, {}};
-    job.scratch = worker_.alloc<std::byte>(job.scratch_bytes(worker_.stream()));
+    job.scratch = worker_.alloc<std::byte>(job.scratch_bytes(worker_.stream(), mapper_.gpu_scratch_bytes_ / 3 * 2));
     worker_.run(job);
     worker_.run(JoinExtensions{context.scoring, min_score, anchors, extensions, regions});
   }
@@ -179,7 +190,6 @@ class Mapper::Piece {
   }
 
   Span<uint32_t> trace_paths(Placements placements) {
-    constexpr size_t kGpuScratchBytes = size_t{192} << 20;
     const Span<PathTask> tasks = worker_.alloc<PathTask>(placements.all.size());
     PathTotals* const counted = worker_.alloc_zeroed<PathTotals>(1).data();
     worker_.run(PlanPaths{context_, placements, tasks, counted});
@@ -188,7 +198,7 @@ class Mapper::Piece {
     if (totals.paths == 0) return operations;
     const Worker::Scratch scratch(worker_);
     const size_t items =
-        worker_.on_gpu() ? std::clamp<size_t>(kGpuScratchBytes / totals.max_bytes, 1, totals.paths) : 1;
+        worker_.on_gpu() ? std::clamp<size_t>(mapper_.gpu_scratch_bytes_ / totals.max_bytes, 1, totals.paths) : 1;
     worker_.run(TracePaths{context_, placements, tasks.first(totals.paths), operations,
                            worker_.alloc<uint8_t>(items * totals.max_bytes), totals.max_bytes});
     return operations;
@@ -208,7 +218,8 @@ class Mapper::Piece {
   uint32_t first_long_name_ = UINT32_MAX;
 };
 
-Mapper::Mapper(const Index& index, const Scores& scores, std::vector<uint8_t> alternate_contigs, uint64_t max_hits)
+Mapper::Mapper(const Index& index, const Scores& scores, std::vector<uint8_t> alternate_contigs,
+               size_t gpu_worker_bytes)
     : index_(index),
       scoring_{.match = scores.match,
                .mismatch = scores.mismatch,
@@ -223,7 +234,8 @@ Mapper::Mapper(const Index& index, const Scores& scores, std::vector<uint8_t> al
                   .split_length = static_cast<int>(std::lround(scores.min_seed_length * scores.split_factor - 0.001)),
                   .rare_hits = static_cast<uint32_t>(scores.rare_hits),
                   .max_hits = static_cast<uint32_t>(scores.max_hits)},
-      max_hits_(max_hits),
+      max_hits_(max_hits(gpu_worker_bytes)),
+      gpu_scratch_bytes_(std::min(gpu_worker_bytes / 6, size_t{192} << 20)),
       alternate_contigs_(std::move(alternate_contigs)),
       quality_tables_(make_quality_tables()),
       resident_image_(index.image()),
@@ -234,13 +246,13 @@ IndexArrays Mapper::arrays(Worker& worker) const {
   return {index_.header(), const_cast<std::byte*>(resident_image_.on(worker).data())};
 }
 
-void Mapper::for_pieces(Worker& worker, const ReadBatch& batch, const std::function<void(Piece&)>& visit) const {
+void Mapper::for_pieces(Worker& worker, const ReadBatch& batch, const std::function<bool(Piece&)>& visit) const {
   size_t pieces = 0;
   {
     const Worker::Scratch scratch(worker);
     Piece whole(*this, worker, batch);
-    if (whole.hit_count() <= max_hits_ || batch.size() == 1) return visit(whole);
-    pieces = std::min<size_t>(batch.size(), divide_up(whole.hit_count() + whole.hit_count() / 8, max_hits_));
+    if ((whole.hit_count() <= max_hits_ || batch.size() == 1) && visit(whole)) return;
+    pieces = std::clamp<size_t>(divide_up(whole.hit_count() + whole.hit_count() / 8, max_hits_), 2, batch.size());
   }
   for (size_t piece = 0; piece < pieces; ++piece) {
     for_pieces(worker, part_of(batch, batch.size() * piece / pieces, batch.size() * (piece + 1) / pieces), visit);
@@ -251,6 +263,7 @@ void Mapper::measure_inserts(Worker& worker, const ReadBatch& batch, std::vector
   for_pieces(worker, batch, [&](Piece& piece) {
     const Span<const Insert> found = piece.measure_inserts(piece.find_regions());
     inserts.insert(inserts.end(), found.begin(), found.end());
+    return true;
   });
 }
 
@@ -258,9 +271,10 @@ void Mapper::map(Worker& worker, const ReadBatch& batch, const InsertModel& mode
                  const std::function<void(const bam::MappedBatch&)>& use) const {
   for_pieces(worker, batch, [&](Piece& piece) {
     piece.check_names(file);
-    Regions regions = piece.find_regions();
-    if (rescue && batch.mate_count == 2) regions = piece.rescue_mates(regions, model);
-    use(piece.place(regions, model));
+    std::optional<Regions> regions = piece.find_regions();
+    if (rescue && batch.mate_count == 2) regions = piece.rescue_mates(*regions, model);
+    if (regions) use(piece.place(*regions, model));
+    return regions.has_value();
   });
 }
 

@@ -15,9 +15,9 @@ class Mapper {
   /// The device memory that a batch needs for each byte of its text, with ordinary reads on a large genome.
   static constexpr double kExpansion = 40;
 
-  /// `alternate_contigs` has a flag for each contig, or is empty. A batch with more than `max_hits` seed hits is
-  /// mapped in pieces. `index` must outlive this.
-  Mapper(const Index& index, const Scores& scores, std::vector<uint8_t> alternate_contigs, uint64_t max_hits);
+  /// `alternate_contigs` has a flag for each contig, or is empty. `gpu_worker_bytes` is a GPU worker's memory, or 0 on
+  /// the CPU; a batch whose hits might not fit it is mapped in pieces. `index` must outlive this.
+  Mapper(const Index& index, const Scores& scores, std::vector<uint8_t> alternate_contigs, size_t gpu_worker_bytes);
 
   /// The index in the worker's memory.
   [[nodiscard]] IndexArrays arrays(Worker& worker) const;
@@ -33,13 +33,15 @@ class Mapper {
  private:
   class Piece;
 
-  /// Seeds the batch, and calls `visit` with it or, if it has too many hits, with each of its pieces.
-  void for_pieces(Worker& worker, const ReadBatch& batch, const std::function<void(Piece&)>& visit) const;
+  /// Seeds the batch, and calls `visit` with it or, if it has too many hits, with each of its pieces. `visit` may
+  /// return false to get smaller ones.
+  void for_pieces(Worker& worker, const ReadBatch& batch, const std::function<bool(Piece&)>& visit) const;
 
   const Index& index_;
   align::Scoring scoring_;
   seed::SeedRules seed_rules_;
   uint64_t max_hits_;
+  size_t gpu_scratch_bytes_;
   std::vector<uint8_t> alternate_contigs_;
   std::vector<align::QualityTables> quality_tables_;
   Resident<std::byte> resident_image_;

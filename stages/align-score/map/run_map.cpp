@@ -127,13 +127,6 @@ void refuse_phred64(const ReadBatch& sample, const std::string& file) {
   fail(Exit::bad_input, "the qualities of {} look like Phred+64. Convert them with 'warpseq-trim --phred64'.", file);
 }
 
-/// The seed hits that a worker can take at once, in half of its memory, if every one of them had to be extended.
-uint64_t max_hits(Runtime& runtime) {
-  constexpr uint64_t kBytesPerHit = 2 * 250;
-  return runtime.on_gpu() ? std::min(runtime.bytes_per_gpu_worker() / kBytesPerHit, uint64_t{1} << 25)
-                          : uint64_t{1} << 19;
-}
-
 class MapRun {
  public:
   explicit MapRun(const MapOptions& options)
@@ -146,7 +139,7 @@ class MapRun {
         temporary_folder_(temporary_folder(options, files_.records)),
         index_(reference_.open_index(runtime_)),
         alternates_(reference_.alternate_contigs(index_)),
-        mapper_(index_, options.scores, alternates_, max_hits(runtime_)),
+        mapper_(index_, options.scores, alternates_, runtime_.bytes_per_gpu_worker()),
         totals_(runtime_.worker_count()) {
     const bool sorted = options.sort || options.mark_duplicates;
     const std::string header = make_header(index_, alternates_, groups_, sorted, options.runtime.command_line);

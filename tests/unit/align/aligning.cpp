@@ -34,7 +34,7 @@ std::vector<Extension> extend(Worker& worker, const Context& context, const std:
   worker.run(PlanExtensions{context, to_worker(worker, anchors), extensions, keys, order});
   sort_by_key(worker, keys, order, PlanExtensions::kKeyBits);
   ExtendWithGaps job{context, extensions, order, seed::kMaxReadLength + context.scoring.max_gap, {}};
-  job.scratch = worker.alloc<std::byte>(job.scratch_bytes(worker.stream()));
+  job.scratch = worker.alloc<std::byte>(job.scratch_bytes(worker.stream(), size_t{1} << 20));
   worker.run(job);
   return to_host(worker, extensions);
 }
