@@ -11,9 +11,9 @@ from functools import partial
 from pathlib import Path
 from random import Random
 
-from checks import check_map, check_qc, check_trim, expect
+from checks import check_qc, check_trim, expect
 from inputs import Inputs, Shape
-from measure import Command, Job, output_of, words
+from measure import Command, Job, words
 
 GPU_JOB_CORES = 4
 
@@ -182,62 +182,9 @@ def qc_case(title: str, shape: Shape, bench: Bench) -> Case:
     )
 
 
-def map_work(bench: Bench, program: str, device: str, cores: int, count: int, sort: bool = False) -> Work:
-    """Indexes are built beforehand, but strobealign's, which it makes about as fast as it would read it."""
-    inputs, genome = bench.inputs, bench.inputs.genome()
-    reads = inputs.reads(Shape(), count)
-
-    def index(*command: str | int) -> str:
-        folder = inputs.once(
-            f"{program}-{inputs.genome_name}", lambda to: output_of(program, "index", *command, to / "index")
-        )
-        return str(folder / "index")
-
-    output = "out.sam" if device == "peer" else "out.bam"
-    command: Command
-    if program == "strobealign":
-        command = [program, "-t", cores, "-o", output, genome, *reads]
-    elif program == "minibwa":
-        command = [program, "map", "-t", cores, "-o", output, index("-t", bench.cores, str(genome)), *reads]
-    elif program == "bwa":
-        command = [program, "mem", "-t", cores, "-o", output, index(str(genome), "-p"), *reads]
-    else:
-        command = [
-            program,
-            "map",
-            *(["--sort", "--mark-duplicates"] if sort else []),
-            f"--device={device}",
-            "--threads",
-            cores,
-            "-o",
-            output,
-            index(str(genome), "-o"),
-            *reads,
-        ]
-    origins = inputs.origins(Shape(), min(count, 100_000))
-    job = Job([command], lambda folder: check_map(folder / output, 2 * count, origins))
-    return Work(job, 2 * count / 1e6, counted(count, "pairs") + (", sorted and marked" if sort else ""))
-
-
-def map_case(bench: Bench) -> Case:
-    sizes = {"strobealign": [2e6], "minibwa": [2e6], "warpseq-align-score": [2e6, 20e6]}
-    runs = [run for name, counts in sizes.items() for run in bench.runs(name, partial(map_work, bench, name), *counts)]
-    sorting = partial(map_work, bench, "warpseq-align-score", sort=True)
-    runs += [run for run in bench.runs("warpseq-align-score", sorting, 0, 20e6) if run.device == "gpu"]
-    return Case(f"map, 2×150 to {bench.inputs.genome_name}", "M reads/s", runs)
-
-
-def map_beside_bwa(bench: Bench) -> Case:
-    ours = bench.runs("warpseq-align-score", partial(map_work, bench, "warpseq-align-score"), 1e6, 1e6)
-    runs = bench.runs("bwa", partial(map_work, bench, "bwa"), 1e6) + [run for run in ours if run.device == "cpu"]
-    return Case(f"map beside bwa mem, 2×150 to {bench.inputs.genome_name}", "M reads/s", runs)
-
-
 CASES: dict[str, Callable[[Bench], Case]] = {
     "trim": partial(trim_case, "BGZF", Shape()),
     "qc": partial(qc_case, "BGZF", Shape()),
-    "map": map_case,
-    "map-bwa": map_beside_bwa,
     "trim-gzip": partial(trim_case, "one-member gzip", Shape("gzip")),
     "qc-gzip": partial(qc_case, "one-member gzip", Shape("gzip")),
     "trim-two-cores": trim_on_two_cores,

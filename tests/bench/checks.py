@@ -4,15 +4,14 @@ import json
 import mmap
 import os
 import re
-import subprocess
 import zipfile
 import zlib
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from itertools import islice, pairwise
+from itertools import pairwise
 from pathlib import Path
 
-from measure import BenchmarkError, output_of
+from measure import BenchmarkError
 
 
 def expect(holds: bool, fault: str) -> None:
@@ -63,21 +62,3 @@ def check_qc(folder: Path, reads: int) -> str:
     counted = sum(int(count) for text in texts for count in re.findall(r"Total Sequences\t(\d+)", text))
     expect(counted == reads, f"it counted {counted} reads of {reads}")
     return "all reads counted"
-
-
-def check_map(path: Path, reads: int, origins: dict[str, list[str]]) -> str:
-    """Counts all primary records, and holds the first of them against the places that they came from."""
-    counted = int(output_of("samtools", "view", "-c", "-F", "0x900", "-@", len(os.sched_getaffinity(0)), path))
-    expect(counted == reads, f"it wrote {counted} reads of {reads}")
-    right = seen = 0
-    with subprocess.Popen(["samtools", "view", "-F", "0x900", path], stdout=subprocess.PIPE, text=True) as view:
-        assert view.stdout is not None
-        for line in islice(view.stdout, 2 * len(origins)):
-            name, flag, contig, position, _ = line.split("\t", 4)
-            if name in origins:
-                origin = origins[name]
-                seen += 1
-                right += contig == origin[0] and abs(int(position) - int(origin[3 if int(flag) & 0x80 else 2])) <= 20
-        view.kill()
-    expect(seen > 0 and right > 0.9 * seen, f"only {right} of {seen} reads are at their origin")
-    return f"{right / seen:.2%} within 20 bases of their origin"

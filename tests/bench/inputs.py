@@ -79,13 +79,6 @@ class Inputs:
         name = f"{self.genome_name}-{shape.platform}-{shape.mates}x{shape.length}-{shape.format}{level}-{count}"
         return [self.once(name, make) / file for file in names]
 
-    def origins(self, shape: Shape, count: int) -> dict[str, list[str]]:
-        """Contig, strand and both mates' positions, by read name."""
-        name = f"{self.genome_name}-{shape.platform}-{shape.length}-truth-{count}"
-        folder = self.once(name, lambda to: self.simulate(shape, count, "-o", "/dev/null", "--truth", to / "truth.tsv"))
-        rows = (line.split("\t") for line in (folder / "truth.tsv").read_text().splitlines()[1:])
-        return {row[0]: row[1:] for row in rows}
-
     def corpus_file(self, name: str) -> Path:
         if self.corpus is None:
             raise BenchmarkError("this case takes real profiles and proteins from WARPSEQ_CORPUS, which is not set")
