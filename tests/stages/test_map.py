@@ -402,3 +402,23 @@ def test_a_full_disk_leaves_no_output(refuses, reference, reads, tmp_path, outpu
     arguments = ["map", reference, reads, "--device", "cpu", "--sort", "-o", output]
     refuses(74, "align-score", *arguments, naming=output, cwd=tmp_path, preexec_fn=limit_files)
     refuses(74, "align-score", "index", reference, "-o", os.devnull + "/index", naming="index")
+
+
+def test_a_full_temporary_folder_leaves_no_output(refuses, example, tmp_path, device):
+    (tmp_path / "scratch").mkdir()
+
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    inputs = [example / name for name in ("genome.fa", "lane1_1.fq.gz", "lane1_2.fq.gz")]
+    options = ["--device", device, "--mark-duplicates", "--memory", "1M", "--tmp-dir", "scratch", "-o", "out.bam"]
+    naming = ["scratch", "--tmp-dir"]
+    refuses(74, "align-score", "map", *inputs, *options, naming=naming, cwd=tmp_path, preexec_fn=limit_files)
+
+
+def test_an_index_that_is_written_as_it_grows_equals_one_that_is_held_whole(warpseq, tmp_path):
+    warpseq("simulate", "genome", "--length", "2M", "-o", tmp_path / "ref.fa")
+    warpseq("align-score", "index", tmp_path / "ref.fa")
+    piped = warpseq("align-score", "index", tmp_path / "ref.fa", "-o", "-", text=False).stdout
+    assert len(piped) > 12 << 20
+    assert piped == (tmp_path / "ref.fa.wsi").read_bytes()
