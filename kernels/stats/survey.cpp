@@ -1,6 +1,8 @@
-// The passes over a read, a vector at a time. Table look-ups by each base's low four bits rule out the motifs in nearly
-// every read, eight motifs to a byte.
+// The passes over a read, a vector at a time. Table look-ups by each base's low four bits rule out the motifs at nearly
+// every place, eight motifs to a byte.
 #include "kernels/stats/survey.hpp"
+
+#include <bit>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/stats/survey.cpp"
@@ -15,34 +17,50 @@ using Bytes = hn::CappedTag<uint8_t, 64>;
 
 class MotifFilter {
  public:
-  explicit MotifFilter(const Motifs& motifs) : word_length_(motifs.word_length) {
-    for (int at = word_length_; at < kWordBytes; ++at) std::ranges::fill(tables_[at], 0xff);
+  explicit MotifFilter(const Motifs& motifs) : motifs_(motifs), mask_(first_bytes(motifs.word_length)) {
+    for (int at = motifs.word_length; at < kWordBytes; ++at) std::ranges::fill(tables_[at], 0xff);
     for (int motif = 0; motif < motifs.count; ++motif) {
-      for (int at = 0; at < word_length_; ++at) tables_[at][motifs.bases[motif][at] & 15] |= 1 << motif % 8;
+      for (int at = 0; at < motifs.word_length; ++at) tables_[at][motifs.bases[motif][at] & 15] |= 1 << motif % 8;
     }
   }
 
-  [[nodiscard]] HWY_INLINE bool passes(const uint8_t* bases, int length) const {
+  HWY_INLINE void count_motifs(const SurveyReads& job, const uint8_t* bases, int length) const {
     const Bytes bytes;
-    auto found = hn::Zero(bytes);
-    const int starts = length - word_length_ + 1;
-    for (int start = 0; start < starts; start += static_cast<int>(Lanes(bytes))) {
-      auto alive = hn::VecFromMask(bytes, hn::FirstN(bytes, std::min(starts - start, 64)));
+    uint64_t found = 0, spent_word = 0;
+    const int starts = length - motifs_.word_length + 1;
+    for (int first = 0; first < starts; first += static_cast<int>(Lanes(bytes))) {
+      auto alive = hn::VecFromMask(bytes, hn::FirstN(bytes, std::min(starts - first, 64)));
 #pragma GCC unroll 8
       for (int at = 0; at < kWordBytes; ++at) {
-        const auto index = hn::And(hn::LoadU(bytes, bases + start + at), hn::Set(bytes, 15));
+        const auto index = hn::And(hn::LoadU(bytes, bases + first + at), hn::Set(bytes, 15));
         alive = hn::And(alive, hn::TableLookupBytes(hn::LoadDup128(bytes, tables_[at]), index));
       }
-      found = hn::Or(found, alive);
+      uint64_t places = 0;
+      hn::StoreMaskBits(bytes, hn::Ne(alive, hn::Zero(bytes)), reinterpret_cast<uint8_t*>(&places));
+      for (; places != 0; places &= places - 1) {
+        const int start = first + std::countr_zero(places);
+        // A tail of one base offers the same word at every place.
+        const uint64_t word = load_word(bases + start) & mask_;
+        if (word == spent_word) continue;
+        count_motifs_at<Solo>(job, motifs_, bases, length, start, mask_, found);
+        if (!starts_another(word, found)) spent_word = word;
+      }
     }
-    return !hn::AllTrue(bytes, hn::Eq(found, hn::Zero(bytes)));
   }
 
  private:
   static constexpr int kWordBytes = 8;
 
+  [[nodiscard]] bool starts_another(uint64_t word, uint64_t found) const {
+    for (int motif = 0; motif < motifs_.count; ++motif) {
+      if ((found >> motif & 1) == 0 && word == (load_word(motifs_.bases[motif]) & mask_)) return true;
+    }
+    return false;
+  }
+
   alignas(16) uint8_t tables_[kWordBytes][16] = {};
-  int word_length_;
+  const Motifs& motifs_;
+  uint64_t mask_;
 };
 
 HWY_INLINE int count_gc(const uint8_t* bases, int length) {
@@ -73,7 +91,7 @@ void survey_reads(const SurveyReads& job) {
     ReadSums sums = start_sums(job, read);
     sums.gc = count_gc(bases, gc_length(sums.length));
     sums.qualities = add_qualities(job.reads.qualities(read).data(), sums.length);
-    if (filter.passes(bases, sums.length)) count_motifs<Solo>(job, bases, sums.length);
+    filter.count_motifs(job, bases, sums.length);
     record_read(job, read, sums, Tally<Solo, uint64_t>{job.counters.data()});
   }
 }

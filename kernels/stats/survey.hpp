@@ -71,6 +71,25 @@ WARPSEQ_INLINE bool is_flagged_as_filtered(Span<const uint8_t> header) {
   return false;
 }
 
+/// Counts the motifs that stand at `start` and are not yet `found`. `mask` covers a word of the motifs.
+template <class Team>
+WARPSEQ_INLINE void count_motifs_at(const SurveyReads& job, const Motifs& motifs, const uint8_t* bases, int length,
+                                    int start, uint64_t mask, uint64_t& found) {
+  const uint64_t head = load_word(bases + start) & mask;
+  for (int motif = 0; motif < motifs.count; ++motif) {
+    if ((found >> motif & 1) || head != (load_word(motifs.bases[motif]) & mask) ||
+        start + motifs.lengths[motif] > length ||
+        count_mismatches(bases + start, motifs.bases[motif], motifs.lengths[motif]) != 0) {
+      continue;
+    }
+    found |= uint64_t{1} << motif;
+    if (!Team::leads()) continue;
+    const int bin = bin_of_cycle(start);
+    atomic_add(&job.motif_starts[bin * motifs.count + motif], 1);
+    atomic_add(&job.motif_covers[bin * motifs.count + motif], first_cycle_of_bin(bin + 1) - start);
+  }
+}
+
 template <class Team>
 WARPSEQ_INLINE void count_motifs(const SurveyReads& job, const uint8_t* bases, int length) {
   const Motifs& motifs = *job.motifs;
@@ -87,19 +106,7 @@ WARPSEQ_INLINE void count_motifs(const SurveyReads& job, const uint8_t* bases, i
   for (int word = Team::first(0, words, next_known); word != kNowhere;
        word = Team::first(word + 1, words, next_known)) {
     for (int start = std::max((word - 1) * stride + 1, 0); start <= word * stride; ++start) {
-      const uint64_t head = load_word(bases + start) & mask;
-      for (int motif = 0; motif < motifs.count; ++motif) {
-        if ((found >> motif & 1) || head != (load_word(motifs.bases[motif]) & mask) ||
-            start + motifs.lengths[motif] > length ||
-            count_mismatches(bases + start, motifs.bases[motif], motifs.lengths[motif]) != 0) {
-          continue;
-        }
-        found |= uint64_t{1} << motif;
-        if (!Team::leads()) continue;
-        const int bin = bin_of_cycle(start);
-        atomic_add(&job.motif_starts[bin * motifs.count + motif], 1);
-        atomic_add(&job.motif_covers[bin * motifs.count + motif], first_cycle_of_bin(bin + 1) - start);
-      }
+      count_motifs_at<Team>(job, motifs, bases, length, start, mask, found);
     }
   }
 }
