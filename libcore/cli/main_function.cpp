@@ -8,6 +8,7 @@
 #include <csignal>
 #include <cstdio>
 #include <new>
+#include <system_error>
 
 #include "libcore/io/outputs.hpp"
 #include "warpseq/error.hpp"
@@ -75,6 +76,10 @@ int run_main(const char* program, int argc, char** argv,
   } catch (const std::bad_alloc&) {
     return report(program, Exit::out_of_memory, "out of memory. Give the job more, or use fewer --threads.");
   } catch (const std::exception& error) {
+    const auto* refusal = dynamic_cast<const std::system_error*>(&error);
+    if (refusal != nullptr && refusal->code() == std::errc::resource_unavailable_try_again) {
+      return report(program, Exit::out_of_memory, "cannot start a thread. Give the job more memory or processes.");
+    }
     return report(program, Exit::internal, (std::string("internal error; please report it: ") + error.what()).c_str());
   }
 }
