@@ -35,6 +35,7 @@ Checks = dict[str, Check]
 
 # What a report says of the run, and not of the data.
 RUN_KEYS = {"command", "device", "seconds"}
+SANITIZER = ["compute-sanitizer", "--error-exitcode", "1", "--print-limit", "3"]
 # Little more than the least with which a run starts.
 SMALL_CARD = ["env", "WARPSEQ_EMULATOR_MIB=290"]
 
@@ -141,8 +142,20 @@ def run_unit_tests(program: Path, folder: Path, timeout: float) -> str:
 
 
 def sanitize(tool: str, command: Command, folder: Path, timeout: float) -> str:
-    sanitizer = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "1", "--print-limit", "3"]
-    run([*sanitizer, *command.program, "--device", "gpu", "--quiet", *command.arguments], folder, timeout)
+    run(
+        [*SANITIZER, "--tool", tool, *command.program, "--device", "gpu", "--quiet", *command.arguments],
+        folder,
+        timeout,
+    )
+    return "clean"
+
+
+def sanitize_damaged_gzip(program: Path, folder: Path, timeout: float) -> str:
+    printed = run(
+        [*SANITIZER, "--tool", "memcheck", program, "--test-case=gzip data that is cut off*"], folder, timeout
+    )
+    if not re.search(r"test cases: *1 \| *1 passed", printed):
+        raise CheckError("the test did not run")
     return "clean"
 
 
@@ -189,6 +202,8 @@ def make_commands(folder: Path, pairs: int) -> tuple[list[Command], list[Command
 
     few = [folder / "few_1.fq.gz", folder / "few_2.fq.gz"]
     small = read_commands("the example", folder / "genome.fa", few)
+    run(["warpseq-trim", "-i", few[0], "-I", few[1], "-o", "few.bam", "--device", "cpu"], folder, timeout=600)
+    small += read_commands("unaligned BAM", folder / "genome.fa", [folder / "few.bam"])[:1]
     small += score_commands(folder / "few.faa")
     small += search_commands("the example's", folder / "profiles.hmm", folder / "few.faa", few[0], 100)
     large = read_commands("single reads", folder / "genome.fa", [folder / "single.fq.gz"])
@@ -251,6 +266,8 @@ def main() -> int:
         sanitized: Checks = {
             f"{tool}, {command.name}": partial(sanitize, tool, command) for tool in tools for command in small
         }
+        if "memcheck" in tools:
+            sanitized["memcheck, damaged gzip"] = partial(sanitize_damaged_gzip, programs / "warpseq-test-core")
         passed: list[bool] = []
         # The unit tests wait for the GPU thousands of times, which crawls when processes share it.
         for checks, jobs in ((comparisons, arguments.jobs), (units, 1), (sanitized, arguments.jobs)):

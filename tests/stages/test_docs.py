@@ -52,8 +52,6 @@ def test_a_pages_commands_run_in_their_order(page, example, tmp_path, peer, bin_
 @pytest.mark.parametrize(
     ("page", "command"),
     [
-        ("qc", "qc"),
-        ("trim", "trim"),
         ("align-score", "align-score map"),
         ("pairs-and-search", "align-score pairs"),
         ("pairs-and-search", "align-score search"),

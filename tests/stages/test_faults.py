@@ -1,5 +1,6 @@
 """What every stage owes its user when the surroundings fail: a signal, a closed pipe, a full disk, cut-off data."""
 
+import ctypes
 import gzip
 import os
 import re
@@ -8,11 +9,12 @@ import signal
 import subprocess
 import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pytest
 
-STAGES = ["qc", "trim", "index", "map", "sort", "hmmscan", "hmmsearch", "translate"]
+STAGES = ["qc", "trim", "index", "map", "sort", "hmmscan", "hmmsearch", "translate", "pairs", "search"]
 WITH_STANDARD_OUTPUT = [name for name in STAGES if name != "qc"]
 
 
@@ -41,6 +43,8 @@ def calls(example):
         "sort": Call("align-score", ["map", genome, "IN", "-o", "OUT", "--mark-duplicates"], reads),
         "hmmscan": Call("hmmscan", [profiles, "IN", "-o", "OUT", "--tblout", "side.txt"], proteins),
         "hmmsearch": Call("hmmsearch", [profiles, "IN", "-o", "OUT", "--tblout", "side.txt"], proteins),
+        "pairs": Call("align-score", ["pairs", "IN", example / "proteins.faa", "-o", "OUT"], proteins),
+        "search": Call("align-score", ["search", example / "proteins.faa", "IN", "-o", "OUT"], proteins),
         "translate": Call("hmmscan", ["--translate", profiles, "IN", "--domtblout", "OUT", "--gff", "side.gff"], reads),
     }
 
@@ -69,6 +73,11 @@ def start(bin_dir):
             process.kill()
 
 
+def heed_interrupts():
+    """A shell's background job ignores them."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def outputs():
     """The files beside the input, hidden ones too."""
     return sorted(str(path) for path in Path().rglob("*") if path.is_file() and path.name != "in")
@@ -79,6 +88,28 @@ def test_a_full_disk_leaves_nothing(refuses, call):
         resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
 
     refuses(74, *call("in", "out"), naming="cannot write", preexec_fn=limit_files)
+
+
+def test_a_read_only_folder_is_named(refuses, call):
+    def obey_permissions():
+        drop_capability, override_permissions = 24, 1
+        ctypes.CDLL(None).prctl(drop_capability, ctypes.c_ulong(override_permissions))  # only root has it
+
+    Path("locked").mkdir(mode=0o555)
+    refuses(74, *call("in", "locked/out"), naming=["locked/out", "Permission denied"], preexec_fn=obey_permissions)
+
+
+def test_too_little_memory_gives_exit_75_or_the_result(warpseq, call):
+    """The cap rises until the run succeeds. Under the lowest, the libraries cannot be loaded."""
+    for mebibytes in (int(16 * 1.2**step) for step in range(30)):
+        cap = partial(resource.setrlimit, resource.RLIMIT_AS, (mebibytes << 20, mebibytes << 20))
+        done = warpseq(*call("in", "out"), "--threads", 3, check=False, preexec_fn=cap, timeout=60)
+        if done.returncode == 0:
+            break
+        assert done.returncode in (75, 127), f"under {mebibytes} MiB: {done.stderr}"
+        assert outputs() == []
+    assert done.returncode == 0
+    assert mebibytes > 16
 
 
 @pytest.mark.parametrize("call", WITH_STANDARD_OUTPUT, indirect=True)
@@ -97,11 +128,11 @@ def test_a_closed_pipe_is_named_and_takes_the_other_outputs_with_it(start, call)
     assert outputs() == []
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT], ids=["TERM", "INT"])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL], ids=["TERM", "INT", "KILL"])
 @pytest.mark.parametrize("call", [name for name in STAGES if name != "index"], indirect=True)
-def test_a_signal_removes_the_unfinished_outputs(start, call, number):
+def test_a_signal_leaves_no_file_that_looks_finished(start, call, number):
     """The input never ends, so the run is surely under way. `index` opens its output only after reading."""
-    process = start(*call("-", "out"), stdin=subprocess.PIPE, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
+    process = start(*call("-", "out"), stdin=subprocess.PIPE, preexec_fn=heed_interrupts)
     deadline = time.monotonic() + 60
     while not outputs():
         assert time.monotonic() < deadline
@@ -110,7 +141,7 @@ def test_a_signal_removes_the_unfinished_outputs(start, call, number):
     assert all(Path(name).name.startswith(".") for name in outputs())
     process.send_signal(number)
     assert process.wait(timeout=60) == -number
-    assert outputs() == []
+    assert all(number == signal.SIGKILL and re.fullmatch(r"\..*\.partial", Path(name).name) for name in outputs())
 
 
 @pytest.mark.parametrize("threads", [1, 5])
