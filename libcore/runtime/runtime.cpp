@@ -34,7 +34,8 @@ Runtime::Runtime(const std::string& program, RuntimeOptions options, Workload wo
   if (options_.device == Device::gpu || (options_.device == Device::automatic && repays_start)) {
     starting_ = std::async(std::launch::async, start_cards, std::max(options_.gpus, 1), workload.resident_bytes);
   }
-  const int spares = workload.spare_cpu_workers ? options_.threads / 2 : 0;
+  // On two cores a spare worker mostly takes the core that the next batch at a gate needs.
+  const int spares = workload.spare_cpu_workers && options_.threads > 2 ? options_.threads / 2 : 0;
   for (int index = 0; index < options_.threads + spares; ++index) {
     host_workers_.push_back(std::make_unique<Worker>(index, Worker::kNoCard, sequencer_));
   }
