@@ -5,9 +5,24 @@
 namespace warpseq::hmmscan {
 
 HostQueue::HostQueue(const std::string& program, int threads)
-    : runtime_(program, host_threads(threads), {}), server_([this](const std::stop_token& closing) {
+    : runtime_(program, host_threads(threads), {}),
+      idle_cores_(threads),
+      server_([this](const std::stop_token& closing) {
         runtime_.run_host_batches([&](Worker& worker) { return run_next(worker, closing); });
       }) {}
+
+void HostQueue::with_core(const std::function<void()>& work) {
+  std::packaged_task<void()> task(work);
+  std::unique_lock lock(mutex_);
+  core_freed_.wait(lock, [&] { return idle_cores_ > 0; });
+  --idle_cores_;
+  lock.unlock();
+  task();
+  lock.lock();
+  ++idle_cores_;
+  core_freed_.notify_one();
+  task.get_future().get();
+}
 
 bool HostQueue::run_next(Worker& worker, const std::stop_token& closing) {
   std::unique_lock lock(mutex_);
@@ -15,7 +30,7 @@ bool HostQueue::run_next(Worker& worker, const std::stop_token& closing) {
   std::packaged_task<void(Worker&)> task = std::move(waiting_.front());
   waiting_.pop_front();
   lock.unlock();
-  task(worker);
+  with_core([&] { task(worker); });
   return true;
 }
 

@@ -15,15 +15,26 @@ using hmm::Pair;
 /// Half of the 4 GB that a run may take.
 constexpr size_t kMostSharedBytes = 2'000'000'000;
 
-/// A pair's float passes are serial, and a GPU's batch would wait for its largest, which a core runs far sooner and to
-/// the same bits. Moves to the front as many of those as the host can finish in that time, and returns their number.
-/// Those that might not fit the GPU's workspace are always among them.
-size_t choose_giants(const Batch& batch, Span<Pair> pairs, int threads) {
-  constexpr double kStepsPerRow = 16, kLeastSteps = 100'000, kCoreSpeedup = 30;
+/// How long a pair's float passes take, which are serial.
+double steps_of(const Batch& batch, const Pair& pair) {
+  constexpr double kStepsPerRow = 16;
+  return (batch.host_models[pair.model].quad_depth + kStepsPerRow) * batch.host_set.targets[pair.target].length;
+}
+
+/// A few giants can be most of a run on the CPU, and its other threads should share them. Moves to the front those that
+/// repay making their tables again, and returns their number.
+size_t choose_cpu_giants(const Batch& batch, Span<Pair> pairs, int threads) {
+  constexpr double kLeastSteps = 1'000'000;
+  const auto is_giant = [&](const Pair& pair) { return threads > 1 && steps_of(batch, pair) > kLeastSteps; };
+  return std::partition(pairs.begin(), pairs.end(), is_giant) - pairs.begin();
+}
+
+/// A GPU's batch would wait for its largest pair, which a core runs far sooner and to the same bits. Its giants are as
+/// many of those as the host can finish in that time, and all that might not fit its workspace.
+size_t choose_gpu_giants(const Batch& batch, Span<Pair> pairs, int threads) {
+  constexpr double kLeastSteps = 100'000, kCoreSpeedup = 30;
   const auto length = [&](const Pair& pair) { return batch.host_set.targets[pair.target].length; };
-  const auto steps = [&](const Pair& pair) {
-    return (batch.host_models[pair.model].quad_depth + kStepsPerRow) * length(pair);
-  };
+  const auto steps = [&](const Pair& pair) { return steps_of(batch, pair); };
   auto next = std::partition(pairs.begin(), pairs.end(), [&](const Pair& pair) {
     return most_bytes_of_pair(batch.host_models[pair.model], length(pair)) > batch.workspace.budget();
   });
@@ -44,11 +55,12 @@ size_t choose_giants(const Batch& batch, Span<Pair> pairs, int threads) {
   return next - pairs.begin();
 }
 
-/// Shares pairs out among the host's threads, as bundles of one model where there are more than enough for all.
-std::vector<Span<const Pair>> bundle_giants(Span<Pair> pairs, int threads) {
+/// Shares pairs out, in bundles of one model where there are more than enough for the idle cores.
+std::vector<Span<const Pair>> bundle_giants(Span<Pair> pairs, int idle_cores) {
   // The models are in order of falling length, and so are the targets.
   std::ranges::sort(pairs, {}, [](const Pair& pair) { return std::pair(pair.model, pair.target); });
-  const size_t most = std::min<size_t>(hmm::cpu_widths().bundle_tasks, divide_up<size_t>(pairs.size(), threads));
+  const size_t most =
+      std::min<size_t>(hmm::cpu_widths().bundle_tasks, divide_up<size_t>(pairs.size(), std::max(idle_cores, 1)));
   std::vector<Span<const Pair>> bundles;
   for (size_t first = 0, end = 0; first < pairs.size(); first = end) {
     while (end < pairs.size() && end - first < most && pairs[end].model == pairs[first].model) ++end;
@@ -63,40 +75,41 @@ Searcher::Searcher(Runtime& runtime, const Options& options, size_t workspace_by
     : options_(options),
       keep_alignments_(keep_alignments),
       seed_(options.seed != 0 ? options.seed : std::random_device()()),
-      shared_workspace_(std::min<uint64_t>(kMostSharedBytes, available_memory() / 2)) {
+      shared_workspace_(std::min<uint64_t>(kMostSharedBytes, available_memory() / 2)),
+      host_(program_name(options.mode), runtime.threads()) {
   for (int worker = 0; worker < runtime.worker_count(); ++worker) {
     workspaces_.emplace_back(workspace_bytes, shared_workspace_);
   }
-  if (!runtime.on_gpu()) return;
   for (int thread = 0; thread < runtime.threads(); ++thread) {
     host_workspaces_.emplace_back(kHostWorkspace, shared_workspace_);
   }
-  host_.emplace(program_name(options.mode), runtime.threads());
 }
 
 std::vector<Hit> Searcher::search(Worker& worker, const Group& group, const Chunk& chunk, const hmm::Targets& set,
                                   Span<hmm::Passed> passed) {
   const hmm::FlushToZero flushing;
-  const Batch batch{worker, workspaces_[worker.index()], group.models, chunk.targets(), load_group(worker, group), set};
-  std::vector<Pair> pairs = run_filters(batch, group, options_, passed);
+  Batch batch{worker, workspaces_[worker.index()], group.models, chunk.targets(), {}, set};
+  const auto on_own_worker = [&](const std::function<void()>& work) {
+    worker.on_gpu() ? work() : host_.with_core(work);
+  };
+  std::vector<Pair> pairs;
+  on_own_worker([&] {
+    batch.group = load_group(worker, group);
+    pairs = run_filters(batch, group, options_, passed);
+  });
   const auto counts_of = [&](const Pair& pair) {
     return &passed[options_.mode == Mode::scan ? pair.target : pair.model];
   };
   for (const Pair& pair : pairs) ++counts_of(pair)->viterbi;
 
-  const size_t giants = host_ ? choose_giants(batch, pairs, host_->threads()) : 0;
-  std::vector<Finished> parts;
+  const size_t giants = (worker.on_gpu() ? choose_gpu_giants : choose_cpu_giants)(batch, pairs, host_.threads());
+  const std::vector bundles = bundle_giants(Span<Pair>(pairs).first(giants), host_.idle_cores());
+  std::vector<Finished> parts(bundles.size());
   Finished all;
-  const auto finish_here = [&] { all = finish(batch, group, chunk, Span<const Pair>(pairs).subspan(giants)); };
-  if (giants == 0) {
-    finish_here();
-  } else {
-    const std::vector bundles = bundle_giants(Span<Pair>(pairs).first(giants), host_->threads());
-    parts.resize(bundles.size());
-    host_->for_each_during(finish_here, bundles.size(), [&](Worker& host, size_t index) {
-      parts[index] = finish_on_host(host, group, chunk, bundles[index]);
-    });
-  }
+  const auto finish_rest = [&] { all = finish(batch, group, chunk, Span<const Pair>(pairs).subspan(giants)); };
+  host_.for_each_during(
+      [&] { on_own_worker(finish_rest); }, bundles.size(),
+      [&](Worker& host, size_t index) { parts[index] = finish_on_host(host, group, chunk, bundles[index]); });
   for (Finished& part : parts) {
     std::ranges::copy(part.passed, std::back_inserter(all.passed));
     std::ranges::move(part.hits, std::back_inserter(all.hits));

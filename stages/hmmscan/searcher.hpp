@@ -34,7 +34,7 @@ class Searcher {
   const uint32_t seed_;
   SharedWorkspace shared_workspace_;
   std::vector<Workspace> workspaces_, host_workspaces_;
-  std::optional<HostQueue> host_;  ///< beside a GPU
+  HostQueue host_;
 };
 
 /// A CPU worker's budget for matrices, which stays near its cache.

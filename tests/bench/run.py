@@ -131,7 +131,8 @@ class Table:
             "" if run.device == "peer" else ", ".join(f"{speed / other:.1f}× {name}" for name, other in peers.items())
         )
         if run.device == "peer":
-            peers[run.gpu_peer or run.program] = speed
+            name = run.gpu_peer or run.program
+            peers[name] = max(speed, peers.get(name, 0))
         memory = f"{max(timing.host_bytes for timing in timings) / 1e9:.2f} GB"
         memory += f" + {(max(device_mib) - device_mib[0]) * 2**20 / 1e9:.2f} GB on the GPU" if watch else ""
         figure = f"{speed:,.0f}" if speed >= 100 else f"{speed:.3g}"
