@@ -16,9 +16,6 @@ HWY_BEFORE_NAMESPACE();
 
 #define WARPSEQ_HMM_TARGET HWY_NAMESPACE
 #include "kernels/hmm/filters-inl.hpp"
-#include "kernels/hmm/passes-inl.hpp"
-
-#include "kernels/hmm/accuracy-inl.hpp"
 #undef WARPSEQ_HMM_TARGET
 
 #define WARPSEQ_HMM_TARGET HWY_NAMESPACE::lone
@@ -27,9 +24,21 @@ HWY_BEFORE_NAMESPACE();
 #include "kernels/hmm/accuracy-inl.hpp"
 #undef WARPSEQ_HMM_TARGET
 
+#define WARPSEQ_HMM_TARGET HWY_NAMESPACE::twin
+#include "kernels/hmm/passes-inl.hpp"
+
+#include "kernels/hmm/accuracy-inl.hpp"
+#undef WARPSEQ_HMM_TARGET
+
+#define WARPSEQ_HMM_TARGET HWY_NAMESPACE::full
+#include "kernels/hmm/passes-inl.hpp"
+
+#include "kernels/hmm/accuracy-inl.hpp"
+#undef WARPSEQ_HMM_TARGET
+
 namespace warpseq::hmm::HWY_NAMESPACE {
 
-Widths widths() { return {StripLanes::kCount, WordLanes::count(), QuadLanes::kTasks, false}; }
+Widths widths() { return {StripLanes::kCount, WordLanes::count(), full::QuadLanes::kTasks, false}; }
 
 template <bool kChained>
 void scan_strip(const Ssv& job, size_t strip) {
@@ -77,20 +86,21 @@ void viterbi(const Viterbi& job) {
   }
 }
 
-template <class Lanes, class Job>
-HWY_NOINLINE HWY_FLATTEN void run_in(const Job& job, const Bundle& bundle) {
-  const Lanes lanes(job.round.spill.data(), bundle.task_count);
-  if constexpr (std::is_same_v<Lanes, QuadLanes>) {
-    run_bundle(job, bundle, lanes);
-  } else {
-    lone::run_bundle(job, bundle, lanes);
-  }
+template <int kTasks, class Job>
+HWY_NOINLINE HWY_FLATTEN void run_in_lanes(const Job& job, const Bundle& bundle) {
+  const Quads<kTasks> lanes(job.round.spill.data(), bundle.task_count);
+  if constexpr (kTasks == 1) lone::run_bundle(job, bundle, lanes);
+  if constexpr (kTasks == 2) twin::run_bundle(job, bundle, lanes);
+  if constexpr (kTasks == 4) full::run_bundle(job, bundle, lanes);
 }
 
 template <class Job>
 void run_bundles(const Job& job) {
+  constexpr int kMost = full::QuadLanes::kTasks;
   for (const Bundle& bundle : job.round.bundles) {
-    (bundle.task_count == 1 ? run_in<lone::QuadLanes, Job> : run_in<QuadLanes, Job>)(job, bundle);
+    if (bundle.task_count == 1) run_in_lanes<1>(job, bundle);
+    if (bundle.task_count == 2) run_in_lanes<std::min(2, kMost)>(job, bundle);
+    if (bundle.task_count > 2) run_in_lanes<kMost>(job, bundle);
   }
 }
 

@@ -77,7 +77,7 @@ struct Quads {
   using Tag = hn::CappedTag<float, size_t{kQuad} * kMostTasks>;
   using Vector = hn::Vec<Tag>;
   using Mask = hn::Mask<Tag>;
-  static constexpr int kCount = hn::MaxLanes(Tag()), kTasks = kCount / kQuad, kLoadsAhead = 1;
+  static constexpr int kCount = hn::MaxLanes(Tag()), kTasks = kCount / kQuad, kLoadsAhead = 1, kPrefetchFloats = 512;
   struct Rows {
     const float* of[kTasks];
   };
@@ -85,6 +85,8 @@ struct Quads {
   float* row;
   int task_count;
   Mask used;
+  /// The matrix row that was used last, and the next in the same direction.
+  mutable const float *last_cells = nullptr, *next_cells = nullptr;
 
   HWY_INLINE Quads(float* working_row, int tasks)
       : row(working_row), task_count(tasks), used(hn::FirstN(Tag(), size_t{kQuad} * tasks)) {}
@@ -117,14 +119,20 @@ struct Quads {
   HWY_INLINE void set(int slot, int state, Vector value) const {
     hn::Store(value, Tag(), row + (slot * ptrdiff_t{kStates} + state) * kCount);
   }
-  static float* own_cells(float* cells) { return cells; }
+  HWY_INLINE float* own_cells(float* cells) const {
+    next_cells = last_cells == nullptr ? nullptr : cells + (cells - last_cells);
+    last_cells = cells;
+    return cells;
+  }
   static const float* own_odds(const float* odds) { return odds; }
   static const float* own_transitions(const float* odds) { return odds; }
+  /// A matrix has no room for spare blocks. It is mostly beyond the cache, and read in order.
   [[nodiscard]] HWY_INLINE Vector load(const float* cells) const {
-    return kTasks == 1 ? hn::LoadU(Tag(), cells) : hn::MaskedLoad(used, Tag(), cells);
+    __builtin_prefetch(cells + kPrefetchFloats);
+    return kTasks <= 2 ? hn::LoadU(Tag(), cells) : hn::MaskedLoad(used, Tag(), cells);
   }
   HWY_INLINE void store(Vector value, float* cells) const {
-    kTasks == 1 ? hn::StoreU(value, Tag(), cells) : hn::BlendedStore(value, used, Tag(), cells);
+    kTasks <= 2 ? hn::StoreU(value, Tag(), cells) : hn::BlendedStore(value, used, Tag(), cells);
   }
 
   /// Four values for all tasks alike.
@@ -136,8 +144,13 @@ struct Quads {
     WARPSEQ_HMM_UNROLL
     for (int which = 0; which < kTransitions; ++which) loaded[which] = transition(odds, slot, which);
   }
-  /// A slot of each task's own row.
-  static HWY_INLINE Vector table(const Rows& rows, int slot) {
+  /// A slot of each task's own row of odds. The sweeps that use it are all arithmetic, so the matrix's next row is
+  /// fetched meanwhile.
+  [[nodiscard]] HWY_INLINE Vector table(const Rows& rows, int slot) const {
+    constexpr int kLineFloats = 16;
+    for (int line = 0; next_cells != nullptr && line < kStates * kCount; line += kLineFloats) {
+      __builtin_prefetch(next_cells + slot * kStates * kQuad * task_count + line, 0, 2);
+    }
     return by_task([&](int task) { return table(rows.of[task] + slot * kQuad); });
   }
   template <class RowOf>
@@ -175,11 +188,15 @@ struct Quads {
   }
 };
 
-using QuadLanes = Quads<HWY_LANES(float) / kQuad>;
-
-/// A task alone is quicker in a vector of its own size: its row is smaller, and no masked store holds up a load.
+// A bundle is quickest in a vector of its own size: its row is smaller, and no masked store holds up a load.
 namespace lone {
 using QuadLanes = Quads<1>;
 }  // namespace lone
+namespace twin {
+using QuadLanes = Quads<2>;
+}  // namespace twin
+namespace full {
+using QuadLanes = Quads<4>;
+}  // namespace full
 
 }  // namespace warpseq::hmm::HWY_NAMESPACE
