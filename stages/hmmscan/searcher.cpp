@@ -1,5 +1,7 @@
 #include "stages/hmmscan/searcher.hpp"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <iterator>
 #include <random>
@@ -12,8 +14,12 @@ namespace {
 
 using hmm::Pair;
 
-/// Half of the 4 GB that a run may take.
-constexpr size_t kMostSharedBytes = 2'000'000'000;
+/// Half of the 4 GB that a run may take, or less in a small job. Some schedulers count addresses, used or not.
+size_t shared_workspace_bytes() {
+  rlimit addresses{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_AS, &addresses);
+  return std::min<uint64_t>({2'000'000'000, available_memory() / 2, addresses.rlim_cur / 4});
+}
 
 /// How long a pair's float passes take, which are serial.
 double steps_of(const Batch& batch, const Pair& pair) {
@@ -75,7 +81,7 @@ Searcher::Searcher(Runtime& runtime, const Options& options, size_t workspace_by
     : options_(options),
       keep_alignments_(keep_alignments),
       seed_(options.seed != 0 ? options.seed : std::random_device()()),
-      shared_workspace_(std::min<uint64_t>(kMostSharedBytes, available_memory() / 2)),
+      shared_workspace_(shared_workspace_bytes()),
       host_(program_name(options.mode), runtime.threads()) {
   for (int worker = 0; worker < runtime.worker_count(); ++worker) {
     workspaces_.emplace_back(workspace_bytes, shared_workspace_);

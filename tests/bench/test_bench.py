@@ -23,6 +23,12 @@ def test_each_stage_gets_a_checked_row(peer, bin_dir):
     assert [row.split(" | ")[1] for row in table] == ["warpseq-trim", "warpseq-qc", "warpseq-align-score"]
 
 
+def test_a_profile_search_gets_a_checked_row(peer, bin_dir, corpus):
+    status, [row] = rows(peer, [bin_dir], "hmm-most-hit")
+    assert status == 0, row
+    assert "200 hits" in row
+
+
 def test_a_run_that_loses_reads_gets_no_time(peer, bin_dir, tmp_path):
     (tmp_path / "warpseq-trim").write_text(f'#!/bin/sh\n"{bin_dir}/warpseq-trim" "$@" && sed -i 1,4d out1.fq\n')
     (tmp_path / "warpseq-trim").chmod(0o755)
