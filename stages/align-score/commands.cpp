@@ -240,7 +240,7 @@ void run_search(const Arguments& arguments) {
                       "  warpseq-align-score search queries.faa uniprot.faa.gz --evalue 1e-5 -o hits.tsv\n"
                       "  warpseq-align-score search queries.faa db.faa --exhaustive --outfmt 'qseqid sseqid score'");
   SearchOptions options;
-  bool no_mask = false;
+  bool no_mask = false, no_composition = false;
   command.add("QUERIES", &options.queries, "Proteins in FASTA, plain or gzipped").required();
   command.add("DATABASE", &options.database, "The same, of any size").required();
   command.add("-o,--output", &options.output, "The table, or - for standard output").value("FILE");
@@ -250,10 +250,12 @@ void run_search(const Arguments& arguments) {
   command.add("--top", &options.top, "Most hits for each query");
   command.add("--exhaustive", &options.exhaustive, "Align every pair, not only those that pass the ungapped filter");
   command.add("--no-mask", &no_mask, "Let the queries' stretches of low complexity score");
+  command.add("--no-composition", &no_composition, "Do not adjust E-values and bit scores for biased compositions");
   add_pair_scores(command, options.scores);
   command.add_runtime(&options.runtime, "-t,--threads");
   if (!command.parse(arguments)) return;
   options.mask = !no_mask;
+  options.composition = !no_composition;
   run(options);
 }
 

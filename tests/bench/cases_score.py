@@ -193,7 +193,7 @@ class Search:
             scores = ["-a", "sw_striped_profile_sat", "-x", "-o", "11", "-e", "1"]
             line = shlex.join(words([program, *scores, "-t", cores, "-f", database, "-g", "out.tsv"]))
             return ["bash", "-c", f"exec {line} < {shlex.quote(str(queries))}"]
-        flags = ["--exhaustive", "--no-mask", "--gap-open=10"] if self.exhaustive else []
+        flags = ["--exhaustive", "--no-mask", "--no-composition", "--gap-open=10"] if self.exhaustive else []
         flags += [f"--top={top}", f"--outfmt=6 {'qseqid sseqid' if self.exhaustive else 'std'} score"]
         return [program, "search", *flags, f"--device={device}", "--threads", cores, "-o", "out.tsv", queries, database]
 

@@ -60,7 +60,20 @@ def test_low_complexity_alone_is_no_hit(search, files):
     repeats = {f"r{n}": DATABASE[f"t{n}"] + "QQQP" * 15 for n in range(50)}
     paths = files({"q": QUERIES["q0"] + "QQQP" * 15}, repeats | {"true": QUERIES["q0"]})
     assert [row[1] for row in search(*paths, "--evalue", 1e-3)] == ["true"]
-    assert len(search(*paths, "--evalue", 1e-3, "--no-mask")) == 51
+    assert len(search(*paths, "--evalue", 1e-3, "--no-mask", "--no-composition")) == 51
+
+
+def test_a_shared_bias_alone_is_no_hit(search, files):
+    random = Random(2)
+    query, *others = (random_sequence(random, AMINO_ACIDS + "EEEKKKL", 900) for _ in range(101))
+    relative = mutated(random, AMINO_ACIDS, query[:150], 0.3)
+    paths = files({"q": query}, dict(enumerate(others)) | {"true": relative})
+    flags = ["--evalue", 1e-3, "--exhaustive", "--outfmt", "sseqid score bitscore"]
+    [adjusted], plain = search(*paths, *flags), search(*paths, *flags, "--no-composition")
+    assert len(plain) > 10
+    assert adjusted[:2] == plain[0][:2]
+    assert adjusted[0] == "true"
+    assert 0.5 <= float(adjusted[2]) / float(plain[0][2]) < 1
 
 
 def test_match_and_mismatch_score_amino_acids(search, files):

@@ -196,8 +196,7 @@ uint64_t HitTable::write(Runtime& runtime, const Search& search, const std::vect
     for (const auto& [query, hit] : own) {
       rows.push_back({search.queries.names[query], hit->subject->name, search.queries.given.length(query),
                       static_cast<int>(hit->subject->codes.size()), hit->end.score,
-                      std::exp(hit->log_chance) * static_cast<double>(search.database_residues),
-                      search.statistics.bits(hit->end.score)});
+                      std::exp(hit->log_chance) * static_cast<double>(search.database_residues), hit->bits});
     }
     const Paths paths = aligns ? align_rows(worker, search, own, rows) : Paths{};
     std::string text;

@@ -13,7 +13,6 @@ class HitTable {
 
   struct Search {
     const ScoreTable& table;
-    const Statistics& statistics;
     const Queries& queries;
     uint64_t database_residues;
   };

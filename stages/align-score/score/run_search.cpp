@@ -126,7 +126,7 @@ SearchResult run(const SearchOptions& options) {
   result.targets = stream_database(runtime, database, searcher);
   result.residues = searcher.residues();
   if (result.residues == 0) fail(Exit::bad_input, "{} holds no residues.", database.name());
-  result.hits = hit_table.write(runtime, {table, statistics, queries, result.residues}, searcher.finish(), writer);
+  result.hits = hit_table.write(runtime, {table, queries, result.residues}, searcher.finish(), writer);
   outputs.commit();
   runtime.log().info(fmt::format("searched {} residues with {} in {:.1f} s; hits: {}", with_commas(result.residues),
                                  with_commas(queries.given.codes.size()), runtime.log().seconds(),

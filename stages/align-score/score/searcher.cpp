@@ -111,11 +111,13 @@ void Searcher::search(Worker& worker, DatabaseChunk& chunk, size_t block) {
   const double highest = cutoff();
   CodedSequences block_codes;
   std::vector<Entry> queries;
+  std::vector<Composition> compositions;
   std::vector<uint8_t> floors(query_count, 1);
   for (size_t query = 0; query < query_count; ++query) {
     Entry& entry = queries.emplace_back(sorted_.entries[first_query + query]);
     entry.start = block_codes.starts.back();
     block_codes.add(queries_.masked[sorted_.indices[first_query + query]]);
+    compositions.push_back(composition_of(table_, block_codes[query]));
     uint8_t& floor = floors[query];
     while (floor < score::kSaturated && statistics_.least_log_chance(floor, entry.length) > highest) ++floor;
   }
@@ -138,11 +140,20 @@ void Searcher::search(Worker& worker, DatabaseChunk& chunk, size_t block) {
     }
     const std::vector<score::End> exact = aligner.find_ends(saturated, score::Bound::anywhere, score::Bound::anywhere);
     auto next_exact = exact.begin();
-    for (const auto& [query, target, capped] : candidates) {
-      const score::End end = capped < score::kSaturated ? score::End{capped} : *next_exact++;
-      const double log_chance = statistics_.log_chance(end.score, queries[query].length, targets[target].length);
-      if (log_chance > highest) continue;
-      keep(chunk, sorted_.indices[first_query + query], chunk.sorted.indices[first_target + target], {log_chance, end});
+    for (const Candidate& candidate : candidates) {
+      const uint32_t query = candidate.query, target = candidate.target;
+      const score::End end = candidate.score < score::kSaturated ? score::End{candidate.score} : *next_exact++;
+      const auto log_chance_of = [&](double value) {
+        return statistics_.log_chance(value, queries[query].length, targets[target].length);
+      };
+      if (log_chance_of(end.score) > highest) continue;
+      const uint32_t record = chunk.sorted.indices[first_target + target];
+      double value = end.score;
+      if (options_.composition) {
+        value *= statistics_.worth(table_, compositions[query], composition_of(table_, chunk.sequences[record]));
+      }
+      const Hit hit{log_chance_of(value), statistics_.bits(value), end};
+      if (hit.log_chance <= highest) keep(chunk, sorted_.indices[first_query + query], record, hit);
     }
   }
 }

@@ -36,7 +36,8 @@ struct Subject {
 
 struct Hit {
   double log_chance;  ///< see `Statistics`
-  score::End end;     ///< without rows or columns if a scan has given the score
+  double bits;
+  score::End end;  ///< without rows or columns if a scan has given the score
   std::shared_ptr<const Subject> subject;
 };
 

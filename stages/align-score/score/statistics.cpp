@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
 #include "kernels/score/scan.hpp"
 #include "libcore/cli/fail.hpp"
@@ -22,7 +23,7 @@ constexpr double kUngappedK = 0.134;
 constexpr double kLeastRoom = 0.05;
 
 /// The expected number of places where an alignment of this score can start in a sequence.
-double room(const Statistics& fit, int score, int length) {
+double room(const Statistics& fit, double score, int length) {
   const double spare = length - (fit.length_slope * score + fit.length_offset);
   const double deviation =
       std::sqrt(std::max({fit.variance_slope * score + fit.variance_offset, 2 * fit.variance_slope / fit.lambda, 1.0}));
@@ -43,19 +44,25 @@ std::vector<uint8_t> background_codes(const ScoreTable& table) {
   return codes;
 }
 
-/// The positive root of: the mean of exp(lambda * score) is 1.
-double solve_ungapped_lambda(const ScoreTable& table) {
-  double low = 0, high = 8;
-  for (int step = 0; step < 40; ++step) {
-    const double middle = (low + high) / 2;
-    double sum = 0;
-    for (size_t a = 0; a < kAminoAcids.size(); ++a) {
-      for (size_t b = 0; b < kAminoAcids.size(); ++b) {
-        const int gain = table.score(table.code(kAminoAcids[a]), table.code(kAminoAcids[b]));
-        sum += kPerThousand[a] * kPerThousand[b] * std::expm1(middle * gain);
-      }
+/// The positive root of: the mean of exp(lambda * score) is 1. It is sought by halving, and stays between the bounds.
+double solve_ungapped_lambda(const ScoreTable& table, const Composition& query, const Composition& target, double low,
+                             double high, int steps) {
+  std::array<double, 2 * score::kLargestSubstitution + 1> all_chances{};
+  double* const chances = &all_chances[score::kLargestSubstitution];
+  int lowest = 0, highest = 0;
+  for (size_t row = 0; row < target.size(); ++row) {
+    for (size_t column = 0; column < query.size(); ++column) {
+      const int gain = table.score(table.code(kAminoAcids[row]), table.code(kAminoAcids[column]));
+      chances[gain] += target[row] * query[column];
+      lowest = std::min(lowest, gain);
+      highest = std::max(highest, gain);
     }
-    (sum > 0 ? high : low) = middle;
+  }
+  for (int step = 0; step < steps; ++step) {
+    const double middle = (low + high) / 2, base = std::exp(middle);
+    double sum = 0;
+    for (int gain = highest; gain >= lowest; --gain) sum = sum * base + chances[gain];
+    (sum > std::exp(-middle * lowest) ? high : low) = middle;
   }
   return high;
 }
@@ -103,9 +110,30 @@ Statistics simulate(Runtime& runtime, const ScoreTable& table, const std::vector
 
 }  // namespace
 
-double Statistics::bits(int score) const { return (lambda * score - std::log(k)) / std::numbers::ln2; }
+Composition composition_of(const ScoreTable& table, Span<const uint8_t> codes) {
+  constexpr double kUsualResidues = 20;
+  std::array<int, score::kCodes> counts{};
+  for (const uint8_t code : codes) ++counts[code];
+  Composition shares{};
+  for (size_t index = 0; index < shares.size(); ++index) {
+    shares[index] = counts[table.code(kAminoAcids[index])] + kUsualResidues * kPerThousand[index] / 1000;
+  }
+  const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
+  for (double& share : shares) share /= total;
+  return shares;
+}
 
-double Statistics::log_chance(int score, int query_length, int target_length) const {
+double Statistics::worth(const ScoreTable& table, const Composition& query, const Composition& target) const {
+  // Both were fitted to shuffled UniProt proteins. Ordinary pairs scatter down to this share of the usual lambda, and
+  // below it the lambda with gaps falls faster than the one without.
+  constexpr double kOrdinary = 0.97, kSteepness = 1.25;
+  const double high = kOrdinary * ungapped_lambda, low = high - 0.5 / kSteepness * ungapped_lambda;
+  return 1 - kSteepness * (high - solve_ungapped_lambda(table, query, target, low, high, 10)) / ungapped_lambda;
+}
+
+double Statistics::bits(double score) const { return (lambda * score - std::log(k)) / std::numbers::ln2; }
+
+double Statistics::log_chance(double score, int query_length, int target_length) const {
   const double share = std::max(room(*this, score, target_length) / target_length, kLeastRoom);
   return std::log(k * room(*this, score, query_length) * share) - lambda * score;
 }
@@ -131,7 +159,8 @@ Statistics find_statistics(Runtime& runtime, const ScoreTable& table) {
       });
   Statistics fit =
       is_standard ? Statistics{0.267, 0.041, 1.9, -26.6, 42.6, -903} : simulate(runtime, table, background);
-  fit.ungapped_lambda = solve_ungapped_lambda(table);
+  const Composition usual = composition_of(table, {});
+  fit.ungapped_lambda = solve_ungapped_lambda(table, usual, usual, 0, 6, 40);
   return fit;
 }
 

@@ -139,6 +139,7 @@ struct SearchOptions {
   std::string format = "6";  ///< BLAST's -outfmt
   bool exhaustive = false;   ///< no ungapped filter
   bool mask = true;          ///< the queries' stretches of low complexity
+  bool composition = true;   ///< adjusts E-values and bit scores
   int top = 500;
   double evalue = 10;
   PairScores scores;
