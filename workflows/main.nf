@@ -41,6 +41,15 @@ def literalFiles(names) {
     return names.collect { name -> file(name, glob: false) }
 }
 
+// conf/modules.config turns meta.options into ext.args. As files, its inputs make -resume notice when they change.
+def stageOptions(given) {
+    return [options: [pieces: given.pieces, files: literalFiles(given.files)]]
+}
+
+def withOptions(items, plan, parameter) {
+    return items.combine(plan).map { row -> [row[0] + stageOptions(row[-1][parameter])] + row[1..-2] }
+}
+
 // Gathers [key, size, position, value] into [key, values by position], as soon as a key has all of its values.
 def inOrder(items) {
     return items
@@ -63,14 +72,15 @@ workflow PROTEINS {
             split: parts > 1
         }
     def options = plan.map { run -> run.protein_options }
-    HMMSCAN_PROTEINS(samples.whole.map { meta, proteins, _parts -> [meta, proteins] }, profiles, options)
+    def whole = samples.whole.map { meta, proteins, _parts -> [meta, proteins] }
+    HMMSCAN_PROTEINS(withOptions(whole, plan, 'hmmscan_args'), profiles, options)
 
     def parts = SPLIT_PROTEINS(samples.split).flatMap { meta, files ->
         files.collect { part ->
             [[id: "${meta.id}.${part.baseName}".toString(), whole: meta, parts: files.size(), position: part.baseName.drop(4) as Integer], part]
         }
     }
-    HMMSCAN_PARTS(parts, profiles, options)
+    HMMSCAN_PARTS(withOptions(parts, plan, 'hmmscan_args'), profiles, options)
     def searched = HMMSCAN_PARTS.out.tblout
         .join(HMMSCAN_PARTS.out.domtblout)
         .join(HMMSCAN_PARTS.out.text)
@@ -100,13 +110,15 @@ workflow READS {
                 .withIndex()
                 .collect { lane, position ->
                     def place = [sample: sample.id, lanes: sample.lanes.size(), position: position]
-                    [[id: lane.id, single_end: !lane.paired, read_group: lane.read_group] + place, literalFiles(lane.reads)]
+                    def sizes = [useful_cores: lane.useful_cores, sample_cores: sample.useful_cores]
+                    [[id: lane.id, single_end: !lane.paired, read_group: lane.read_group] + place + sizes, literalFiles(lane.reads)]
                 }
         }
-    WARPSEQ_QC(lanes)
-    WARPSEQ_TRIM(lanes)
+    WARPSEQ_QC(withOptions(lanes, plan, 'qc_args'))
+    WARPSEQ_TRIM(withOptions(lanes, plan, 'trim_args'))
     def trimmed_lanes = WARPSEQ_TRIM.out.reads.map { meta, reads ->
-        [[id: meta.sample, single_end: meta.single_end], meta.lanes, meta.position, [reads: reads, group: meta.read_group]]
+        def sample = [id: meta.sample, single_end: meta.single_end, useful_cores: meta.sample_cores]
+        [sample, meta.lanes, meta.position, [reads: reads, group: meta.read_group]]
     }
     def samples = inOrder(trimmed_lanes).map { meta, parts ->
         [meta, parts.collectMany { lane -> lane.reads }, parts.collect { lane -> lane.group }]
@@ -115,14 +127,15 @@ workflow READS {
     def to_index = plan.filter { run -> run.reference && !run.index && run.samples.any { sample -> sample.lanes } }
     WARPSEQ_INDEX(to_index.map { run -> [[id: 'reference'], file(run.reference, glob: false)] })
     def given_index = plan.filter { run -> run.index }.map { run -> [[id: 'reference'], file(run.index, glob: false)] }
-    WARPSEQ_MAP(samples, WARPSEQ_INDEX.out.index.mix(given_index).first(), plan.map { run -> run.remove_host })
+    def index = WARPSEQ_INDEX.out.index.mix(given_index).first()
+    WARPSEQ_MAP(withOptions(samples, plan, 'map_args'), index, plan.map { run -> run.remove_host })
 
     def all_reads = samples
         .combine(plan)
         .filter { _meta, _reads, _groups, run -> !run.remove_host }
         .map { meta, reads, _groups, _run -> [meta, reads] }
     def to_search = all_reads.mix(WARPSEQ_MAP.out.unmapped).map { meta, reads -> [[id: "${meta.id}.reads".toString()], reads] }
-    HMMSCAN_READS(to_search, profiles, plan.map { run -> run.read_options })
+    HMMSCAN_READS(withOptions(to_search, plan, 'hmmscan_args'), profiles, plan.map { run -> run.read_options })
 
     reports = WARPSEQ_QC.out.zip.mix(WARPSEQ_TRIM.out.json, WARPSEQ_MAP.out.flagstat, HMMSCAN_READS.out.json)
     versions = WARPSEQ_QC.out.versions.mix(WARPSEQ_TRIM.out.versions, WARPSEQ_MAP.out.versions, HMMSCAN_READS.out.versions)
@@ -140,6 +153,9 @@ workflow {
     }
     if (workflow.containerEngine && !params.container) {
         error("The ${workflow.containerEngine} profile needs --container, the stages' image.")
+    }
+    if (!workflow.containerEngine && (params.container || params.multiqc_container)) {
+        error('An image is named, but nothing would run in it. Add the profile apptainer, singularity or docker.')
     }
     def checked = makePlan([:])
     def plan = checked.example ? EXAMPLE().map { folder -> planExample(folder) } : Channel.value(checked)

@@ -3,24 +3,27 @@
 import os
 import shutil
 import signal
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
+from gpu.check import records
 from workflows import servers
 from workflows.results import assert_same_results
 
 # Both engines poll often here. The cluster has no accounting database, so no sacct. And root inside a container, as in
-# CI, lacks capabilities that Apptainer keeps unless it is told to drop them.
+# CI, lacks capabilities that Apptainer keeps unless it is told to drop them. The containers get no network.
 NEXTFLOW_SITE = """
 executor { pollInterval = '200ms'; queueStatInterval = '2s'; exitReadTimeout = '5s' }
-apptainer.runOptions = '--no-privs'
+apptainer.runOptions = '--no-privs --net --network=none'
 """
 SNAKEMAKE_SITE = [
     "--slurm-init-seconds-before-status-checks=3",
     "--seconds-between-status-checks=1",
     "--slurm-status-command=squeue",
-    "--apptainer-args=--no-privs",
+    "--apptainer-args=--no-privs --net --network=none",
     "--retries=0",
 ]
 
@@ -41,16 +44,21 @@ def cluster(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def images(package, tmp_path_factory):
-    """The engines' parameters that name them."""
+def release(package, tmp_path_factory):
+    """The tarball, the stages' image, its address in a registry, and MultiQC's image."""
     require("apptainer", "debootstrap", "docker-registry")
     folder = tmp_path_factory.mktemp("registry")
     with servers.registry(folder) as address, pytest.MonkeyPatch.context() as patch:
         patch.setenv("APPTAINER_NOHTTPS", "true")
         patch.setenv("APPTAINER_CACHEDIR", str(folder / "cache"))
-        _, stages, multiqc = package("--push", f"oras://{address}/tests", "image", "multiqc")
-        assert stages.stat().st_size < 300e6
-        yield {"container": f"oras://{address}/tests/{stages.stem.replace('-', ':')}", "multiqc_container": multiqc}
+        tarball, stages, multiqc = package("--push", f"oras://{address}/tests", "image", "multiqc")
+        yield tarball, stages, f"oras://{address}/tests/{stages.stem.replace('-', ':')}", multiqc
+
+
+@pytest.fixture
+def images(release):
+    """The engines' parameters that name them."""
+    return {"container": release[2], "multiqc_container": release[3]}
 
 
 @pytest.fixture
@@ -100,16 +108,31 @@ def decoys(tmp_path):
     return {"WARPSEQ_BIN": str(folder)}
 
 
+def test_the_image_is_small_and_holds_the_tarballs_files(release, peer, tmp_path):
+    tarball, image, *_ = release
+    assert image.stat().st_size < 300e6
+    peer("tar", "--extract", "--file", tarball, "--directory", tmp_path, "--strip-components", 1)
+    checksums = "find -L . -type f -exec sha256sum {} +"
+    expected = peer("sh", "-c", checksums, cwd=tmp_path).stdout
+    found = peer("apptainer", "exec", "--no-privs", "--pwd", "/usr/local", image, "sh", "-c", checksums).stdout
+    assert "./bin/warpseq-trim" in expected
+    assert sorted(found.splitlines()) == sorted(expected.splitlines())
+
+
 @pytest.mark.parametrize("engine", ["nextflow", "snakemake"])
 def test_jobs_in_containers_give_the_local_results(
     submit, images, decoys, finished_jobs, example_parameters, example_run, tmp_path, engine
 ):
     options = ["--software-deployment-method", "apptainer"] if engine == "snakemake" else []
     parameters = {**example_parameters, **images, "partition": "short", "protein_parts": 2}
-    submit(engine, *options, profiles="slurm,apptainer", environment=decoys, **parameters)
+    # A container sees /tmp anyway, but this folder only if it is mounted.
+    with tempfile.NamedTemporaryFile("w", dir="/run", prefix="Bob's ", suffix=".yml") as settings:
+        print("length_required: 15", file=settings, flush=True)
+        parameters["trim_args"] = f'--config "{settings.name}"'
+        submit(engine, *options, profiles="slurm,apptainer", environment=decoys, **parameters)
     assert_same_results(tmp_path / "results", example_run / "results")
     jobs = finished_jobs()
-    assert len(jobs) > 15
+    assert len(jobs) > 12
     assert {job["Partition"] for job in jobs} == {"short"}
     assert not any("TresPerNode" in job for job in jobs)
 
@@ -140,7 +163,7 @@ def test_snakemake_asks_for_a_gpu(submit, finished_jobs, example, tmp_path, has_
     assert (job["Partition"], job["TresPerJob"]) == ("cards", "gres:gpu:1")
 
 
-def test_a_killed_job_is_retried_and_a_killed_run_resumes(
+def test_nextflow_retries_a_killed_job_and_resumes_a_killed_run(
     submit, cluster, peer, finished_jobs, example_parameters, example_run, tmp_path
 ):
     # Mapping waits for a file, so that it is sure to be running when it is killed.
@@ -168,3 +191,49 @@ def test_a_killed_job_is_retried_and_a_killed_run_resumes(
         "Cached process > READS:WARPSEQ_TRIM" in submit("nextflow", "-resume", before=hold, **example_parameters).stdout
     )
     assert_same_results(tmp_path / "results", example_run / "results")
+
+
+def test_snakemake_retries_a_killed_job_and_resumes_a_killed_run(
+    submit, cluster, peer, finished_jobs, bin_dir, example, example_run, tmp_path
+):
+    (tmp_path / "samples.csv").write_text(f"sample,fastq_1\nsingle,{example}/single.fq.gz\n")
+    # Mapping writes its outputs, spoils the BAM and waits, so the files that a killed job leaves must not be trusted.
+    stages = tmp_path / "stages"
+    stages.mkdir()
+    for name in ("warpseq-qc", "warpseq-trim"):
+        (stages / name).symlink_to(bin_dir / name)
+    (stages / "warpseq-align-score").write_text(
+        f'#!/bin/sh -e\n{bin_dir}/warpseq-align-score "$@"\nif [ "$1" = map ] && [ ! -e go ]; then\n'
+        'echo spoilt > results/align/single.bam; touch "held.$SLURM_JOB_ID"; sleep 300; fi\n'
+    )
+    (stages / "warpseq-align-score").chmod(0o755)
+    parameters = {"input": "samples.csv", "index": example_run / "results/align/reference.wsi"}
+    run = partial(submit, "snakemake", environment={"WARPSEQ_BIN": str(stages)}, **parameters)
+
+    def held_jobs():
+        return [job for job in finished_jobs() if (tmp_path / f"held.{job['JobId']}").exists()]
+
+    def cancel_last():
+        peer("scancel", held_jobs()[-1]["JobId"], env={**os.environ, **cluster})
+
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(run, "--retries=1", check=False)
+        try:
+            servers.wait_until(held_jobs, "mapping", seconds=180)
+            cancel_last()
+            servers.wait_until(lambda: len(held_jobs()) == 2, "the retry", seconds=180)
+        finally:
+            (tmp_path / "go").touch()
+            os.kill(int(peer("pgrep", "--parent", os.getpid(), "snakemake").stdout), signal.SIGKILL)
+        assert first.result().returncode != 0
+    cancel_last()
+    killed, retried = held_jobs()
+    assert killed["MinMemoryNode"] != retried["MinMemoryNode"]
+    assert killed["TimeLimit"] != retried["TimeLimit"]
+    servers.wait_until(lambda: held_jobs()[-1]["JobState"] == "CANCELLED", "the job to end")
+
+    run("--unlock")
+    assert "rule trim_single" not in run().stderr
+    for name in ("trim/single.trimmed.fastq.gz", "align/single.bam", "align/single.flagstat", "qc/single_fastqc.zip"):
+        assert records(tmp_path / "results" / name) == records(example_run / "results" / name)
+    assert (tmp_path / "results/multiqc/multiqc_report.html").exists()

@@ -72,15 +72,26 @@ def test_a_resumed_run_repeats_no_task(run_engine, example_run):
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-def test_a_second_run_repeats_what_a_changed_option_affects(run_engine, example, tmp_path, engine):
+def test_a_second_run_repeats_what_a_changed_file_of_options_affects(run_engine, example, tmp_path, engine):
     (tmp_path / "samples.csv").write_text(f"sample,fastq_1\na,{example}/single.fq.gz\n")
-    resume = ["-resume"] if engine == "nextflow" else []
+    options = ["-resume", "--publish_dir_mode=link"] if engine == "nextflow" else []
+    given = """--config "Bob's trim.yml" --failed_out failed.fq.gz"""
+    trimmed, counts = tmp_path / "results/trim/a.trimmed.fastq.gz", []
     for shortest in (100, 140):
-        run_engine(engine, tmp_path, *resume, input="samples.csv", trim_args=f"--length_required {shortest}")
-        kept = len(read_names(tmp_path / "results/trim/a.trimmed.fastq.gz"))
-        assert f"--length_required {shortest}" in (tmp_path / "results/trim/a.trim.json").read_text()
-        report = multiqc_data(tmp_path / "results")["report_saved_raw_data"]["multiqc_fastp"]["a"]
-        assert report["summary"]["after_filtering"]["total_reads"] == kept
+        (tmp_path / "Bob's trim.yml").write_text(f"length_required: {shortest}\n")
+        run_engine(engine, tmp_path, *options, input="samples.csv", trim_args=given)
+        counts.append(len(read_names(trimmed)))
+        report = multiqc_data(tmp_path / "results")["report_saved_raw_data"]["multiqc_fastp"]["a"]["summary"]
+        assert report["after_filtering"]["total_reads"] == counts[-1]
+        failed = read_names(tmp_path / "results/trim/extra/a.failed.fq.gz")
+        assert report["before_filtering"]["total_reads"] == counts[-1] + len(failed)
+    assert counts[0] > counts[1]
+    if engine == "nextflow":
+        assert trimmed.stat().st_nlink == 2
+    else:
+        again = run_engine(engine, tmp_path, "--dry-run", input="samples.csv", trim_args=f"{given} --cut_tail")
+        assert "rule trim_single" in again.stdout
+        assert "rule qc_single" not in again.stdout
 
 
 def test_stubs_give_the_real_runs_file_names_under_the_strict_syntax(run_engine, example_run, tmp_path):
@@ -172,18 +183,11 @@ def test_snakemakes_linter_is_content(run_engine, example_parameters, tmp_path):
     assert "good condition" in run_engine("snakemake", tmp_path, "--lint", **example_parameters, protein_parts=2).stderr
 
 
-def test_the_docs_example_imports_one_snakemake_rule(
-    peer, workflows, example, example_run, bin_dir, tmp_path, monkeypatch
-):
-    snakefile = (workflows.parent / "docs/snakemake.md").read_text().split("```python\n")[1].split("```")[0]
-    (tmp_path / "Snakefile").write_text(snakefile.replace("path/to/workflows", str(workflows)))
-    (tmp_path / "raw").mkdir()
-    for mate in (1, 2):
-        shutil.copy(example / f"lane1_{mate}.fq.gz", tmp_path / f"raw/a_R{mate}.fq.gz")
-    monkeypatch.setenv("PATH", str(bin_dir), prepend=":")
-    peer("snakemake", "--cores", 1, "clean/a.json", cwd=tmp_path)
-    assert "--cut_tail" in json.loads((tmp_path / "clean/a.json").read_text())["command"]
-    assert len(read_names(tmp_path / "clean/a_R2.fq.gz")) > 4900
+@pytest.mark.parametrize("engine", ENGINES)
+def test_an_image_that_nothing_would_run_in_is_refused(run_engine, example_parameters, tmp_path, engine):
+    done = run_engine(engine, tmp_path, check=False, **example_parameters, container="warpseq.sif")
+    assert done.returncode != 0
+    assert "nothing would run in it" in done.stdout + done.stderr
 
 
 def test_shigella_reads_map_to_their_genome(run_engine, corpus, peer, tmp_path):

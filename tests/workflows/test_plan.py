@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import os
+import shlex
 import struct
 import subprocess
 import sys
@@ -82,6 +84,7 @@ def test_a_sheet_as_people_save_it_gives_the_clean_sheets_plan(plan, form):
         (CLEAN.replace("skin", "liver"), "line 4: of this lane and line 2's only one is paired"),
         (CLEAN.replace("skin", "liver_L1"), "line 4: 'liver_L1' and line 2's 'liver' would both write"),
         (CLEAN.replace("liver,b", "Liver,b"), "line 3: 'Liver' and line 2's 'liver' would both write"),
+        (CLEAN.replace("liver,b", "liver.,b"), "line 3: 'liver.' and line 2's 'liver' would both write"),
         (CLEAN.replace("skin", ""), "line 4: the sample has no name"),
         (CLEAN.replace("skin", "#skin"), "line 4: a sample's name cannot start with '#'"),
         (CLEAN.replace("c.fq,", ",c.fq"), "line 4: it has fastq_2 without fastq_1"),
@@ -110,6 +113,23 @@ def test_a_bam_is_paired_if_its_records_are(plan):
     assert [sample["lanes"][0]["paired"] for sample in samples] == [True, False]
 
 
+def test_files_among_a_stages_options_are_found_and_outputs_are_left_for_each_job_to_place(plan, tmp_path):
+    given = "--adapter-fasta=ga.hmm --adapter 'file:plain.hmm;e=0' --failed_out 'my bad.fq' -q 20"
+    options = plan(trim_args=given)["trim_args"]
+    assert options["files"] == [str(tmp_path / "ga.hmm"), str(tmp_path / "plain.hmm")]
+    assert shlex.split("job.".join(options["pieces"])) == [
+        *("--adapter-fasta", f"{tmp_path}/ga.hmm", "--adapter", f"file:{tmp_path}/plain.hmm;e=0"),
+        *("--failed_out", "job.my bad.fq", "-q", "20"),
+    ]
+
+
+def test_a_lane_gets_cores_by_its_size_and_a_sample_by_that_of_all_its_lanes(plan, tmp_path):
+    for name in ("a_1.fq", "a_2.fq", "b_1.fq"):
+        os.truncate(tmp_path / "sheets" / name, 20 << 20)
+    liver, skin = plan()["samples"]
+    assert [part["useful_cores"] for part in (*liver["lanes"], liver, skin)] == [3, 2, 4, 1]
+
+
 def test_proteins_are_never_split_into_more_parts_than_there_are_proteins(plan):
     assert plan("sample,proteins\na,p.faa\n", hmm="ga.hmm", protein_parts=5)["samples"][0]["protein_parts"] == 2
 
@@ -136,6 +156,10 @@ def test_the_cutoff_follows_the_profiles_unless_one_is_given(plan, parameters, o
         ({"refrence": "x"}, "no parameter 'refrence'; the nearest is 'reference'"),
         ({"reference": "missing.fa"}, "missing.fa does not exist"),
         ({"trim_args": True}, "trim_args needs a value"),
+        ({"trim_args": "--config missing.yml"}, "missing.yml does not exist"),
+        ({"trim_args": "--json=mine.json"}, "--json cannot be given"),
+        ({"hmmscan_args": "--gff /shared/all.gff"}, "--gff takes a name without a folder"),
+        ({"map_args": "-T '20"}, "No closing quotation"),
         ({"hmm_reads": "1M"}, "a number of reads, or all"),
         ({"cpus": 0}, "a whole number from 1 up"),
         ({"remove_host": True}, "'remove_host' needs"),

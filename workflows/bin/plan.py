@@ -9,8 +9,8 @@ from __future__ import annotations
 import difflib
 import gzip
 import json
+import os
 import re
-import shlex
 import sys
 import zlib
 from collections.abc import Iterator
@@ -22,9 +22,12 @@ from pathlib import Path
 from typing import Any
 
 from sample_sheet import InputError, Sample, ascii_name, existing_file, read_sample_sheet
+from stage_options import stage_options
 
 SCHEMA = json.loads((Path(__file__).resolve().parent.parent / "nextflow_schema.json").read_text(encoding="utf-8"))
 PARAMETERS: dict[str, dict[str, Any]] = SCHEMA["properties"]
+# A second or two of one core's work in map.
+READ_BYTES_PER_CORE = 16 << 20
 
 
 def converted(name: str, value: object) -> object:
@@ -44,17 +47,17 @@ def converted(name: str, value: object) -> object:
         raise InputError(f"{name} is '{text}', but must be {rule['errorMessage']}")
     try:
         if name.endswith("_args"):
-            return shlex.join(shlex.split(text))
+            return asdict(stage_options(name, text))
         return existing_file(text, Path.cwd()) if rule.get("format") == "file-path" else text
     except (InputError, ValueError) as error:
         raise InputError(f"{name}: {error}") from None
 
 
 def checked_parameters(given: dict[str, Any]) -> dict[str, Any]:
-    values = {name: rule.get("default") for name, rule in PARAMETERS.items()}
-    values.update(
-        {name: converted(name, value) for name, value in given.items() if name in PARAMETERS and value is not None}
-    )
+    values: dict[str, Any] = {}
+    for name, rule in PARAMETERS.items():
+        value = rule.get("default") if given.get(name) is None else given[name]
+        values[name] = None if value is None else converted(name, value)
     for name in given.keys() - PARAMETERS.keys():
         nearest = difflib.get_close_matches(name, PARAMETERS, n=1, cutoff=0)[0]
         raise InputError(f"there is no parameter '{name}'; the nearest is '{nearest}'")
@@ -90,7 +93,7 @@ def first_profile_has_cutoffs(profiles: str) -> bool:
 def cutoff_options(values: dict[str, Any]) -> str:
     cutoff = values["hmm_cutoff"]
     if cutoff == "auto":
-        if re.search(r"(^| )(--cut_|-[ET]|--dom[ET])", values["hmmscan_args"]):
+        if re.search(r"(^| )(--cut_|-[ET]|--dom[ET])", "".join(values["hmmscan_args"]["pieces"])):
             return ""
         cutoff = "ga" if first_profile_has_cutoffs(values["hmm"]) else "1e-5"
     return f"--cut_{cutoff}" if cutoff in ("ga", "tc", "nc") else f"-E {cutoff} --domE {cutoff}"
@@ -105,11 +108,18 @@ def count_proteins(files: list[str], most: int) -> int:
     return max(count, 1)
 
 
+def useful_cores(reads: list[str]) -> int:
+    """Small samples get few cores, so that they run side by side and one job's start hides behind another's work."""
+    return 1 + sum(map(os.path.getsize, reads)) // READ_BYTES_PER_CORE
+
+
 def describe(sample: Sample, values: dict[str, Any]) -> dict[str, Any]:
     description = asdict(sample)
     description["protein_parts"] = count_proteins(sample.proteins, values["protein_parts"])
     name = ascii_name(sample.name)
+    description["useful_cores"] = useful_cores([path for lane in sample.lanes for path in lane.reads])
     for lane in description["lanes"]:
+        lane["useful_cores"] = useful_cores(lane["reads"])
         lane["read_group"] = rf"@RG\tID:{lane['id']}\tSM:{name}\tLB:{name}\tPL:{values['platform']}"
     return description
 

@@ -150,7 +150,7 @@ def add_row(sample: Sample, line: int, files: dict[str, str]) -> None:
 
 
 def name_lanes(sheet: Path, samples: list[Sample]) -> None:
-    """Gives each lane the stem of its files, and refuses two that differ at most in case, as a slip of the hand does."""
+    """Gives each lane the stem of its files, and refuses two that differ at most in case or a closing period."""
     taken: dict[str, Sample] = {}
     for sample in samples:
         stems = [sample.id]
@@ -158,11 +158,11 @@ def name_lanes(sheet: Path, samples: list[Sample]) -> None:
             lane.id = sample.id if len(sample.lanes) == 1 else f"{sample.id}_L{number}"
             stems += [lane.id, f"{lane.id}_1", f"{lane.id}_2"] if lane.paired else [lane.id]
         for stem in stems:
-            other = taken.setdefault(stem.lower(), sample)
+            other = taken.setdefault(stem.lower().rstrip("."), sample)
             if other is not sample:
                 raise InputError(
                     f"{sheet}, line {sample.line}: '{sample.name}' and line {other.line}'s '{other.name}' "
-                    f"would both write files named {stem}; spell them alike if they are one sample, or else rename one"
+                    f"would both write files named like {stem}; spell them alike if they are one sample, or else rename one"
                 )
 
 
@@ -180,7 +180,8 @@ def read_sample_sheet(sheet: Path) -> list[Sample]:
                 raise InputError("the sample has no name")
             if re.search(r"^#|[\\\x00-\x1f]", name) or len(ascii_name(name)) > 200:
                 raise InputError(
-                    "a sample's name cannot start with '#', pass 200 letters, or hold '\\', a tab or a line break"
+                    "a sample's name cannot start with '#', pass 200 letters, or hold '\\' or a control character such as "
+                    f"a tab or a line break, and this is {name[:210]!r}"
                 )
             files = {column: existing_file(row[column], sheet.parent) for column in FILE_COLUMNS if row[column]}
             for column, path in files.items():

@@ -28,6 +28,11 @@ def memory(base_mb, per_input_mb=0, of=None):
     return request
 
 
+def minutes(hours):
+    """A time limit that grows with each attempt."""
+    return lambda wildcards, attempt: attempt * hours * 60
+
+
 def flagged(flags, values):
     """Each value after its flag."""
     values = [values] if isinstance(values, str) else values

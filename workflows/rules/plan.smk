@@ -10,12 +10,18 @@ sys.path.insert(0, str(BIN))
 
 from plan import InputError, make_plan
 
+IN_CONTAINERS = any(method.name == "APPTAINER" for method in workflow.deployment_settings.deployment_method)
+
 try:
-    for key in {"example", "help"} & config.keys():
+    for key in {"example", "help", "publish_dir_mode"} & config.keys():
         raise InputError(f"'{key}' is a parameter of the Nextflow pipeline alone")
     PLAN = make_plan(config)
     if set(PLAN["outdir"]) & set(",{}"):
         raise InputError("outdir cannot hold a comma, which separates lanes, or a brace, which starts a wildcard")
+    if IN_CONTAINERS and not PLAN["container"]:
+        raise InputError("running in containers needs 'container', the stages' image")
+    if not IN_CONTAINERS and (PLAN["container"] or PLAN["multiqc_container"]):
+        raise InputError("an image is named, but nothing would run in it; add --software-deployment-method apptainer")
 except InputError as error:
     sys.exit(f"warpseq: {error.sentence()}")
 
@@ -42,6 +48,7 @@ def set_up_environment():
     os.environ.update(PATH=f"{found.rstrip()}:{BIN}")
     files = [*QC_INPUTS.values(), *(path for sample in SAMPLES.values() for path in sample["proteins"])]
     files += [PLAN[key] for key in ("reference", "index", "hmm") if PLAN[key]]
+    files += [path for key in PLAN if key.endswith("_args") for path in PLAN[key]["files"]]
     folders = {os.path.dirname(locate(file)) for file in files for locate in (os.path.abspath, os.path.realpath)}
     binds = sorted(folders | {str(BIN.parent), os.path.abspath(OUT)})
     for engine in ("APPTAINER", "SINGULARITY"):
@@ -64,6 +71,25 @@ def lane_reads(wildcards):
     return LANES[wildcards.name]["reads"]
 
 
+def cores_for(described):
+    """The threads function of a job on one of these lanes or samples."""
+    return lambda wildcards: THREADS if GPUS else min(THREADS, described[wildcards.name]["useful_cores"])
+
+
+def option_files(stage):
+    return lambda wildcards: PLAN[f"{stage}_args"]["files"]
+
+
+def options(stage, stem="{name}", before=""):
+    """The params function of the user's options for a stage. Further outputs go to its folder extra/."""
+
+    def text(wildcards):
+        start = shlex.quote(f"{OUT}/{stage}/extra/{stem.format(**wildcards)}.")
+        return " ".join([before, start.join(PLAN[f"{stage}_args"]["pieces"])])
+
+    return text
+
+
 def trimmed(mate):
     """The input function of one mate's files, which ends in "_1", "_2" or "", over a sample's lanes."""
     return lambda wildcards: [f"{OUT}/trim/{lane['id']}{mate}.trimmed.fastq.gz" for lane in SAMPLES[wildcards.name]["lanes"]]
@@ -75,7 +101,7 @@ def unmapped(*mates):
 
 def map_options(wildcards):
     groups = [word for lane in SAMPLES[wildcards.name]["lanes"] for word in ("-R", lane["read_group"])]
-    return f"{PLAN['map_args']} {shlex.join(groups)}"
+    return f"{options('map')(wildcards)} {shlex.join(groups)}"
 
 
 def reads_to_search(wildcards):

@@ -12,7 +12,7 @@ include: "common.smk"
 
 
 rule qc:
-    """Quality reports of one FASTQ or BAM file. The outputs share a folder and a stem."""
+    """Quality reports of FASTQ or BAM files. All outputs share a folder, and those of one file a stem."""
     input:
         reads="reads/{name}.fastq.gz",
     output:
@@ -28,19 +28,22 @@ rule qc:
     resources:
         **STAGE_JOB,
         mem_mb=memory(4096),
-        runtime=240,
+        runtime=minutes(hours=4),
     container:
         CONTAINER
     shell:
         # The reports are named after the input, so it is read through a link with the outputs' stem.
         """
         exec 2> {log:q}
-        reads=$(realpath {input.reads:q})
-        link=$(mktemp -d)/$(basename {output.json:q} .qc.json)
-        trap 'rm -r "${{link%/*}}"' EXIT
-        if [[ {input.reads:q} == *.bam ]]; then link+=.bam; else link+=.fastq.gz; fi
-        ln -s "$reads" "$link"
-        warpseq-qc {params.device} --threads {threads} {params.extra} -o "$(dirname {output.json:q})" "$link"
+        folder=$(mktemp -d) reports=({output.json:q}) links=()
+        trap 'rm -r "$folder"' EXIT
+        for reads in {input.reads:q}; do
+            link=$folder/$(basename "${{reports[${{#links[@]}}]}}" .qc.json)
+            if [[ $reads == *.bam ]]; then link+=.bam; else link+=.fastq.gz; fi
+            ln -s "$(realpath "$reads")" "$link"
+            links+=("$link")
+        done
+        warpseq-qc {params.device} --threads {threads} {params.extra} -o "$(dirname "$reports")" "${{links[@]}}"
         """
 
 
@@ -62,7 +65,7 @@ rule trim:
     resources:
         **STAGE_JOB,
         mem_mb=memory(4096),
-        runtime=240,
+        runtime=minutes(hours=4),
     container:
         CONTAINER
     shell:
@@ -83,7 +86,7 @@ rule index:
     resources:
         **CPU_JOB,
         mem_mb=memory(6144, 8, of="fasta"),
-        runtime=240,
+        runtime=minutes(hours=4),
     container:
         CONTAINER
     shell:
@@ -113,7 +116,7 @@ rule map:
     resources:
         **STAGE_JOB,
         mem_mb=memory(8192, 1, of="index_file"),
-        runtime=720,
+        runtime=minutes(hours=12),
     container:
         CONTAINER
     shell:
@@ -142,9 +145,84 @@ rule hmmscan:
     resources:
         **STAGE_JOB,
         mem_mb=memory(8192),
-        runtime=720,
+        runtime=minutes(hours=12),
     container:
         CONTAINER
     shell:
         "warpseq-hmmscan {params.device} --threads {threads} {params.extra} {params.files:q}"
         " {input.profiles:q} {input.sequences:q} > /dev/null 2> {log:q}"
+
+
+rule hmmsearch:
+    """Searches the sequences with each profile. Its outputs are those of hmmscan."""
+    input:
+        profiles="profiles.hmm",
+        sequences=["proteins/{name}.faa"],
+    output:
+        tblout="hmmsearch/{name}.tblout",
+        domtblout="hmmsearch/{name}.domtblout",
+        text="hmmsearch/{name}.txt",
+    log:
+        "logs/hmmsearch/{name}.log",
+    params:
+        extra="",
+        device=DEVICE,
+        files=hmmscan_files,
+    threads: THREADS
+    resources:
+        **STAGE_JOB,
+        mem_mb=memory(8192),
+        runtime=minutes(hours=12),
+    container:
+        CONTAINER
+    shell:
+        "warpseq-hmmsearch {params.device} --threads {threads} {params.extra} {params.files:q}"
+        " {input.profiles:q} {input.sequences:q} > /dev/null 2> {log:q}"
+
+
+rule pairs:
+    """Aligns each record of the queries with the same record of the targets."""
+    input:
+        queries="queries/{name}.fa",
+        targets="targets/{name}.fa",
+    output:
+        tsv="pairs/{name}.tsv",
+    log:
+        "logs/pairs/{name}.log",
+    params:
+        extra="",
+        device=DEVICE,
+    threads: THREADS
+    resources:
+        **STAGE_JOB,
+        mem_mb=memory(8192),
+        runtime=minutes(hours=12),
+    container:
+        CONTAINER
+    shell:
+        "warpseq-align-score pairs {params.device} --threads {threads} {params.extra}"
+        " {input.queries:q} {input.targets:q} -o {output.tsv:q} 2> {log:q}"
+
+
+rule search:
+    """Searches a FASTA file of proteins, and writes BLAST's table."""
+    input:
+        queries="proteins/{name}.faa",
+        database="database.faa",
+    output:
+        tsv="search/{name}.tsv",
+    log:
+        "logs/search/{name}.log",
+    params:
+        extra="",
+        device=DEVICE,
+    threads: THREADS
+    resources:
+        **STAGE_JOB,
+        mem_mb=memory(8192),
+        runtime=minutes(hours=12),
+    container:
+        CONTAINER
+    shell:
+        "warpseq-align-score search {params.device} --threads {threads} {params.extra}"
+        " {input.queries:q} {input.database:q} -o {output.tsv:q} 2> {log:q}"

@@ -3,3 +3,4 @@ cores: all
 resources:
   local_gpu: 1
 show-failed-logs: true
+rerun-incomplete: true

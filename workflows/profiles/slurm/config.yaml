@@ -2,7 +2,7 @@
 executor: slurm
 jobs: 100
 show-failed-logs: true
-# Each attempt asks for more memory.
+# Each attempt asks for more memory and time.
 retries: 2
 latency-wait: 60
 rerun-incomplete: true

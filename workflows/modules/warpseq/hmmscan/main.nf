@@ -2,6 +2,7 @@
 process WARPSEQ_HMMSCAN {
     tag "${meta.id}"
     label 'process_gpu'
+    ext meta: { meta }
 
     input:
     tuple val(meta), path(sequences, stageAs: 'input?/*')
@@ -14,6 +15,7 @@ process WARPSEQ_HMMSCAN {
     tuple val(meta), path('*.counts.tsv'), emit: counts
     tuple val(meta), path('*.hmmscan.json'), emit: json
     tuple val(meta), path('*.txt'), emit: text, optional: true
+    tuple val(meta), path('extra/*'), emit: extra, optional: true
     path 'versions.yml', emit: versions
 
     when:

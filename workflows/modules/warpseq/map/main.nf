@@ -2,6 +2,7 @@
 process WARPSEQ_MAP {
     tag "${meta.id}"
     label 'process_gpu'
+    ext meta: { meta }
     memory { (8.GB + 1.MB * index.size().intdiv(1048576)) * task.attempt }
 
     input:

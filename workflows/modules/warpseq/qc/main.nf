@@ -2,6 +2,7 @@
 process WARPSEQ_QC {
     tag "${meta.id}"
     label 'process_gpu'
+    ext meta: { meta }
 
     input:
     tuple val(meta), path(reads, stageAs: 'input?/*')

@@ -2,6 +2,7 @@
 process WARPSEQ_TRIM {
     tag "${meta.id}"
     label 'process_gpu'
+    ext meta: { meta }
 
     input:
     tuple val(meta), path(reads, stageAs: 'input?/*')
@@ -10,6 +11,7 @@ process WARPSEQ_TRIM {
     tuple val(meta), path('*.trimmed.fastq.gz', arity: '1..2'), emit: reads
     tuple val(meta), path('*.trim.json'), emit: json
     tuple val(meta), path('*.trim.html'), emit: html
+    tuple val(meta), path('extra/*'), emit: extra, optional: true
     path 'versions.yml', emit: versions
 
     when:
