@@ -7,6 +7,7 @@ option(WARPSEQ_TESTS "Build the unit tests" ON)
 
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/older_runtime.cmake)
 include(cmake/targets.cmake)
 
 warpseq_add_folders(kernels)
