@@ -2,10 +2,13 @@
 
 import gzip
 import os
+import platform
+import re
 import shutil
 
 import pytest
 
+from gpu.check import records
 from workflows.results import assert_same_results
 
 
@@ -21,6 +24,22 @@ def test_the_tree_needs_only_the_c_and_cpp_runtimes(tree, peer):
         found = [line.split() for line in peer("ldd", program).stdout.splitlines() if "=>" in line]
         outside = {name.split(".")[0] for name, _, path, *_ in found if not path.startswith(str(tree))}
         assert outside <= {"libc", "libm", "libdl", "librt", "libpthread", "libstdc++", "libgcc_s"}, program
+
+
+def test_the_tree_needs_no_newer_runtimes_than_rhel_9_has(tree, peer):
+    if platform.libc_ver()[1] != "2.36":
+        pytest.skip("the release is built on Debian 12")
+    headers = peer("objdump", "--private-headers", *tree.glob("bin/*"), *tree.glob("lib/*.so.*")).stdout
+    for library, newest in {"GLIBC_2": 34, "GLIBCXX_3.4": 29, "CXXABI_1.3": 13}.items():
+        assert max(map(int, re.findall(rf"{library}\.(\d+)", headers))) <= newest, library
+
+
+def test_the_tarballs_snakefile_finds_its_own_stages(tree, run_engine, example, example_run, tmp_path):
+    (tmp_path / "samples.csv").write_text(f"sample,fastq_1\nsingle,{example}/single.fq.gz\n")
+    home, environment = tree / "share/warpseq/workflows", {"WARPSEQ_BIN": ""}
+    run_engine("snakemake", tmp_path, "--until", "trim_single", home=home, environment=environment, input="samples.csv")
+    name = "results/trim/single.trimmed.fastq.gz"
+    assert records(tmp_path / name) == records(example_run / name)
 
 
 def test_the_tarballs_pipeline_finds_its_own_stages(tree, run_engine, example_run, workflows, tmp_path):
