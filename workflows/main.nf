@@ -27,9 +27,20 @@ def runPlanner(argument) {
     return output.toString()
 }
 
+// Java spells file names in the locale's letters, and a batch job's locale is often C.
+def checkLocale(names) {
+    def foreign = names.find { name -> !java.nio.charset.StandardCharsets.US_ASCII.newEncoder().canEncode("${name}".toString()) }
+    if (foreign && System.getProperty('sun.jnu.encoding') != 'UTF-8') {
+        error("In this locale Nextflow cannot spell ${foreign}. Run 'export LC_ALL=C.UTF-8' first.")
+    }
+}
+
 def makePlan(changes) {
     def given = params.collectEntries { name, value -> [name, value] } + changes
-    return new groovy.json.JsonSlurperClassic().parseText(runPlanner(groovy.json.JsonOutput.toJson(given)))
+    checkLocale(given.values())
+    def plan = new groovy.json.JsonSlurperClassic().parseText(runPlanner(groovy.json.JsonOutput.toJson(given)))
+    checkLocale(plan.samples.collect { sample -> [sample.proteins, sample.lanes.collect { lane -> lane.reads }] }.flatten())
+    return plan
 }
 
 def planExample(folder) {

@@ -152,6 +152,14 @@ def test_a_faulty_sheet_stops_the_run_before_any_job(run_engine, example, tmp_pa
     assert not list(tmp_path.glob("work/*/*")) + list(tmp_path.glob("results/*"))
 
 
+def test_nextflow_names_the_locale_that_a_file_name_needs(run_engine, example, tmp_path):
+    shutil.copy(example / "single.fq.gz", tmp_path / "Müller.fq.gz")
+    (tmp_path / "samples.csv").write_text("sample,fastq_1\na,Müller.fq.gz\n", encoding="utf-8")
+    done = run_engine("nextflow", tmp_path, check=False, environment={"LC_ALL": "C"}, input="samples.csv")
+    assert done.returncode != 0
+    assert "LC_ALL=C.UTF-8" in done.stdout + done.stderr
+
+
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_gpu_run_without_a_gpu_fails_and_says_why(run_engine, example, tmp_path, engine):
     (tmp_path / "samples.csv").write_text(f"sample,fastq_1\na,{example}/single.fq.gz\n")
