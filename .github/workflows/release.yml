@@ -16,7 +16,6 @@ jobs:
       REGISTRY: ${{ vars.REGISTRY }}
       # buildah itself runs in a container here.
       BUILDAH_ISOLATION: chroot
-      STORAGE_DRIVER: vfs
     defaults:
       run:
         shell: bash
@@ -30,6 +29,10 @@ jobs:
       - name: Check that the tag is the project's version
         run: grep "^project(warpseq VERSION ${GITHUB_REF_NAME#v} " CMakeLists.txt
       - run: scripts/setup build cluster
+      - name: Give buildah a store that works on the container's overlay file system
+        run: |
+          printf '[storage]\ndriver = "vfs"\nrunroot = "/run/containers"\ngraphroot = "/var/lib/containers/storage"\n' \
+            > /etc/containers/storage.conf
       - name: Log in to the registry
         if: vars.REGISTRY != ''
         run: buildah login --username "$REGISTRY_USER" --password-stdin "${REGISTRY%%/*}" <<<"$REGISTRY_TOKEN"
