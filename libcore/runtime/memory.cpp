@@ -10,11 +10,35 @@
 #include "libcore/cli/fail.hpp"
 #include "libcore/runtime/gpu.hpp"
 
+#ifndef __has_feature
+#define __has_feature(feature) 0  // NOLINT: GCC has its own macro instead
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#include <sanitizer/asan_interface.h>
+#define WARPSEQ_CHECKS_ADDRESSES
+#endif
+
 namespace warpseq {
 namespace {
 
 constexpr size_t kAlignment = 256;
 constexpr size_t kHugePage = size_t{2} << 20;
+
+// AddressSanitizer sees a slab as one block, so an arena tells it which parts are handed out, and parts them by gaps.
+#ifdef WARPSEQ_CHECKS_ADDRESSES
+constexpr size_t kGap = kAlignment;
+void allow(std::byte* start, size_t bytes) { __asan_unpoison_memory_region(start, bytes); }
+void forbid(std::byte* start, size_t bytes) { __asan_poison_memory_region(start, bytes); }
+#else
+constexpr size_t kGap = 0;
+void allow(std::byte*, size_t) {}
+void forbid(std::byte*, size_t) {}
+#endif
+
+std::byte* hand_out(std::byte* start, size_t bytes) {
+  allow(start - Buffer::kSlack, bytes + 2 * Buffer::kSlack);
+  return start;
+}
 
 Span<std::byte> allocate_on_host(size_t bytes) {
   const size_t alignment = bytes >= kHugePage ? kHugePage : kAlignment;
@@ -112,10 +136,10 @@ Buffer::~Buffer() {
 std::byte* Buffer::data() const { return block_.empty() ? nullptr : block_.data() + kAlignment; }
 
 std::byte* Arena::allocate(size_t bytes) {
-  bytes = round_up(std::max<size_t>(bytes, 1), kAlignment);
+  const size_t wanted = std::exchange(bytes, round_up(std::max<size_t>(bytes, 1), kAlignment) + kGap);
   for (size_t slab = 0; slab < slabs_.size(); ++slab) {
     if (slabs_[slab].size() - used_[slab] < bytes) continue;
-    return slabs_[slab].data() + std::exchange(used_[slab], used_[slab] + bytes);
+    return hand_out(slabs_[slab].data() + std::exchange(used_[slab], used_[slab] + bytes), wanted);
   }
 
   // An idle slab that is a little too small served this request in an earlier batch; it is replaced, not kept.
@@ -131,11 +155,16 @@ std::byte* Arena::allocate(size_t bytes) {
   slabs_[slab] =
       Buffer(memory_, round_up(std::max(bytes + growth + 2 * kAlignment, smallest), kHugePage) - 2 * kAlignment);
   used_[slab] = bytes;
-  return slabs_[slab].data();
+  forbid(slabs_[slab].data(), slabs_[slab].size());
+  return hand_out(slabs_[slab].data(), wanted);
 }
 
 void Arena::rewind(const Mark& mark) {
-  for (size_t slab = 0; slab < used_.size(); ++slab) used_[slab] = slab < mark.size() ? mark[slab] : 0;
+  for (size_t slab = 0; slab < used_.size(); ++slab) {
+    const size_t kept = slab < mark.size() ? mark[slab] : 0;
+    forbid(slabs_[slab].data() + kept, used_[slab] - kept);
+    used_[slab] = kept;
+  }
 }
 
 }  // namespace warpseq
