@@ -6,6 +6,11 @@
 #include "libcore/io/text_reader.hpp"
 
 namespace warpseq {
+namespace {
+
+std::string_view without_blanks(std::string_view line) { return line.substr(0, line.find_last_not_of(" \t\r") + 1); }
+
+}  // namespace
 
 /// Walks the whole lines of a text.
 class RecordQueue::Lines {
@@ -18,7 +23,7 @@ class RecordQueue::Lines {
     if (rest_.empty() || (end == std::string_view::npos && !last_)) return std::nullopt;
     whole_ = rest_.substr(0, end);
     rest_.remove_prefix(std::min(whole_.size() + 1, rest_.size()));
-    return whole_.substr(0, whole_.find_last_not_of(" \t\r") + 1);
+    return without_blanks(whole_);
   }
   /// The line that `next` gave, with its trailing white space.
   [[nodiscard]] std::string_view whole() const { return whole_; }
@@ -93,7 +98,8 @@ bool RecordQueue::parse_record(Lines& lines) {
   }
   const std::optional<std::string_view> header = lines.next();
   if (!header) return false;
-  if (header->find('\r') != std::string_view::npos)
+  // The kernels let a stray CR in a later FASTQ header pass, and which parser gets a record depends on the batches.
+  if ((parsed_ == 0 || is_fasta()) && header->find('\r') != std::string_view::npos)
     refuse(*header, "its lines end in a bare CR; save the file with LF or CRLF.");
   text_.append("@").append(lines.whole().substr(1));
   end_line();
@@ -114,7 +120,11 @@ bool RecordQueue::parse_fastq_body(Lines& lines, std::string_view header) {
     text_ += *line;
     check_length(header, text_.size() - start);
   }
-  if (!line) return ran_out();
+  if (!line) {
+    if (!lines.rest().starts_with('+'))
+      check_length(header, text_.size() - start + without_blanks(lines.rest()).size());
+    return ran_out();
+  }
   const size_t length = text_.size() - start;
   end_line();
   text_ += line->size() == 1 ? *line : lines.whole();
@@ -122,11 +132,11 @@ bool RecordQueue::parse_fastq_body(Lines& lines, std::string_view header) {
 
   // A line of qualities may start with '@', so only their number tells where the record ends.
   start = text_.size();
-  while (text_.size() - start < length) {
+  for (bool is_first = true; text_.size() - start < length; is_first = false) {
     if (!(line = lines.next())) return ran_out();
     const size_t before = text_.size() - start;
     if (before + line->size() > length) {
-      const bool is_next_header = before > 0 && line->starts_with('@');
+      const bool is_next_header = !is_first && line->starts_with('@');
       refuse(header, fmt::format("it has {} bases but {} qualities.", with_commas(length),
                                  with_commas(is_next_header ? before : before + line->size())));
     }
@@ -141,9 +151,9 @@ bool RecordQueue::parse_fasta_body(Lines& lines, std::string_view header) {
   while (!lines.rest().starts_with('>')) {
     const std::optional<std::string_view> line = lines.next();
     if (!line && lines.last()) break;
+    check_length(header, text_.size() - start + line.value_or(without_blanks(lines.rest())).size());
     if (!line) return false;
     text_ += *line;
-    check_length(header, text_.size() - start);
   }
   const size_t length = text_.size() - start;
   end_line();
