@@ -28,7 +28,8 @@ AlignmentSource::AlignmentSource(InputFile& file)
     : file_(file),
       decoder_(file.decode(), hts_close),
       header_(sam_hdr_read(decoder_.get()), sam_hdr_destroy),
-      record_(bam_init1(), bam_destroy1) {
+      record_(bam_init1(), bam_destroy1),
+      next_(bam_init1(), bam_destroy1) {
   if (!header_) fail(Exit::bad_input, "{} has a damaged or cut-off header.", file.name());
   if (hts_check_EOF(decoder_.get()) == 0) {
     fail(Exit::bad_input, "{} is cut off: its end-of-file block is missing. Is the download complete?", file.name());
@@ -41,8 +42,11 @@ AlignmentSource::AlignmentSource(InputFile& file)
     inflated_ = open_text_source(file, true);
   }
   advance();
+  advance();
   paired_ = !ended_ && (record_->core.flag & BAM_FPAIRED) != 0;
-  lacks_qualities_ = !ended_ && view_of(record_.get(), records_).lacks_qualities();
+  if (paired_ && !next_ended_) only_mate_ = record_->core.flag & next_->core.flag & (BAM_FREAD1 | BAM_FREAD2);
+  paired_ = paired_ && only_mate_ == 0;
+  lacks_qualities_ = !ended_ && view_of(record_.get(), number_).lacks_qualities();
 }
 
 void AlignmentSource::use_threads(int threads) {
@@ -51,18 +55,22 @@ void AlignmentSource::use_threads(int threads) {
 }
 
 void AlignmentSource::advance() {
+  record_.swap(next_);
+  number_ = next_number_;
+  ended_ = next_ended_;
+  if (ended_) return;
   int status = 0;
   do {
-    status = sam_read1(decoder_.get(), header_.get(), record_.get());
-    ++records_;
-  } while (status >= 0 && !view_of(record_.get(), records_).is_primary());
-  ended_ = status < 0;
+    status = sam_read1(decoder_.get(), header_.get(), next_.get());
+    ++next_number_;
+  } while (status >= 0 && !view_of(next_.get(), next_number_).is_primary());
+  next_ended_ = status < 0;
   const bool is_cram = decoder_->is_cram != 0;
-  const bool lacks_end = ended_ && !file_.size() &&
+  const bool lacks_end = next_ended_ && !file_.size() &&
                          (is_cram ? cram_eof(decoder_->fp.cram) == 2
                                   : decoder_->format.compression == bgzf && decoder_->fp.bgzf->last_block_eof == 0);
   if (status < -1 || lacks_end) {
-    fail(Exit::bad_input, "{} is damaged or cut off at record {}{}.", file_.name(), with_commas(records_),
+    fail(Exit::bad_input, "{} is damaged or cut off at record {}{}.", file_.name(), with_commas(next_number_),
          is_cram ? ", or its reference is not in REF_PATH" : "");
   }
 }
@@ -76,7 +84,7 @@ std::vector<StoredRead> AlignmentSource::decode(Worker& worker, size_t text_byte
     return std::exchange(room, room.subspan(bytes.size())).first(bytes.size());
   };
   for (size_t bytes = 0; !ended_ && bytes < text_bytes; advance()) {
-    StoredRead& read = reads.emplace_back(view_of(record_.get(), records_));
+    StoredRead& read = reads.emplace_back(view_of(record_.get(), number_));
     read.name = text_of(keep(bytes_of(read.name)));
     read.rest = keep(read.rest);
     bytes += record_->l_data + read.packed_bytes();
@@ -86,7 +94,8 @@ std::vector<StoredRead> AlignmentSource::decode(Worker& worker, size_t text_byte
 
 void AlignmentSource::check_pairs(const std::vector<StoredRead>& reads) {
   for (const StoredRead& read : reads) {
-    if ((read.flag & (reads_++ % 2 == 0 ? BAM_FREAD1 : BAM_FREAD2)) != 0) continue;
+    const int expected = paired_ ? (reads_++ % 2 == 0 ? BAM_FREAD1 : BAM_FREAD2) : only_mate_;
+    if ((read.flag & expected) == expected) continue;
     read.refuse(file_.name(), "each first mate must be followed by its second. Group them with samtools collate.");
   }
 }
@@ -104,7 +113,7 @@ Chunk AlignmentSource::load(Worker& worker, const Claim& claim) {
   worker.in_order(gate_, [&] {
     reads = inflated_ ? splitter_->split(worker, bytes, chunk.last) : decode(worker, claim.text_bytes);
     if (!inflated_) chunk.last = ended_;
-    if (expect_pairs_) check_pairs(reads);
+    if (checks_mates_) check_pairs(reads);
   });
   return {as_fastq(worker, reads, file_.name(), lacks_qualities_), chunk.last};
 }

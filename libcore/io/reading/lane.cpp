@@ -25,9 +25,9 @@ Lane::Lane(const ReadInputs& inputs, size_t index) : rules_{inputs.interleaved, 
   AlignmentSource* alignments = streams_.emplace_back(open(inputs.first[index]), inputs.max_length).alignments();
   if (second.valid()) {
     streams_.emplace_back(second.get(), inputs.max_length);
-  } else if (alignments != nullptr && inputs.pair_alignments && alignments->paired()) {
-    rules_.interleaved = true;
-    alignments->expect_pairs();
+  } else if (alignments != nullptr && inputs.pair_alignments) {
+    rules_.interleaved = rules_.interleaved || alignments->paired();
+    alignments->check_mates();
   }
 }
 

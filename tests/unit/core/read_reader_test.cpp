@@ -154,7 +154,8 @@ TEST_CASE("SAM gives primary reads as they were sequenced, with their tags") {
   check_reads({{folder.write("in.sam", header + first + rest)}},
               {{"r\tRG:Z:a\tXY:i:3", "AACG", "ABCD"}, {"r", "CGTT", "DCBA"}});
   CHECK(ReadReader({{folder.path("in.sam")}}).paired());
-  check_refused({{folder.write("sorted.sam", header + first + first + rest)}}, "record 2 (r): each first mate");
+  CHECK(!ReadReader({{folder.write("first.sam", header + first + first)}}).paired());
+  check_refused({{folder.write("sorted.sam", header + first + first + rest)}}, "record 4 (r): each first mate");
 }
 
 TEST_CASE("BAM gives the reads of its SAM, wherever batches cut its header and records") {
