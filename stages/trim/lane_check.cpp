@@ -15,7 +15,7 @@ void LaneCheck::Range::add(Span<const uint64_t> letters, uint32_t length) {
 }
 
 LaneCheck::LaneCheck(const FileOptions& options, const ReadInputs& inputs, const ReadReader& reader)
-    : inputs_(inputs), reader_(reader), ranges_(inputs.first.size()) {
+    : inputs_(inputs), reader_(reader), ranges_(inputs.first.size()), told_phred33_(options.quality_base == 33) {
   if (options.quality_base == 64) phred64_flag_ = "--quality-base";
   if (options.phred64) phred64_flag_ = "--phred64";
 }
@@ -25,7 +25,8 @@ const std::string& LaneCheck::file(int lane, int mate) const {
 }
 
 void LaneCheck::refuse_phred64(const Range& range, int lane, int mate) const {
-  if (!phred64_flag_.empty() || !report::is_phred64(range.lowest, range.highest, range.max_length)) return;
+  if (told_phred33_ || !phred64_flag_.empty() || !report::is_phred64(range.lowest, range.highest, range.max_length))
+    return;
   // BAM's qualities have no offset.
   if (reader_.sam_header(lane) != nullptr) return;
   fail(Exit::bad_input, "the qualities of {} look like Phred+64, from '{:c}' to '{:c}'. {} --phred64 to convert them.",

@@ -42,6 +42,7 @@ class LaneCheck {
   std::mutex mutex_;
   std::map<bool, int> lane_by_has_qualities_;
   std::vector<std::array<Range, 2>> ranges_;
+  bool told_phred33_;
 };
 
 }  // namespace warpseq::trim

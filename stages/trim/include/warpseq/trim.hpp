@@ -53,7 +53,7 @@ struct FileOptions {
   bool from_stdin = false, to_stdout = false;
   bool interleaved_in = false, interleaved = false;
   bool phred64 = false;
-  int quality_base = 33;
+  std::optional<int> quality_base;  ///< 33 also takes reads that look like Phred+64
   int64_t reads_to_process = 0;
   std::string failed_output, merged_output, overlapped_output;
   OutputFormat format = OutputFormat::by_name;
