@@ -72,6 +72,9 @@ class CommandLine {
   RuntimeOptions* runtime_ = nullptr;
 };
 
+/// "--Min-Length" as "min_length".
+std::string config_key(std::string name);
+
 /// Refuses an unknown key of a config file, naming the nearest of `known`.
 [[noreturn]] void fail_unknown_key(const std::string& key, const std::vector<std::string>& known);
 

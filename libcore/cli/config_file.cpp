@@ -13,11 +13,21 @@
 namespace warpseq {
 namespace {
 
-/// "--Min-Length" as "min_length".
-std::string key_of(std::string name) {
-  name.erase(0, name.find_first_not_of('-'));
-  std::ranges::replace(name, '-', '_');
-  return in_lower_case(name);
+constexpr size_t kLargestConfig = size_t{4} << 20;
+
+/// The parser would pass over all but the first document, so the marks between documents are left out.
+std::string read_text(const std::string& path) {
+  std::string text;
+  bool began = false;
+  for (TextReader reader(path); const std::optional<std::string_view> line = reader.next_line();) {
+    text.append(began && *line == "---" ? "" : *line).append("\n");
+    began = began || line->find_first_not_of(" #%") == 0;
+    if (text.size() > kLargestConfig) {
+      fail(Exit::usage, "{} is larger than a config file's limit of {} MiB. Is it the right file?", path,
+           kLargestConfig >> 20);
+    }
+  }
+  return text;
 }
 
 std::vector<std::string> values_of(const std::string& key, const YAML::Node& node) {
@@ -28,21 +38,26 @@ std::vector<std::string> values_of(const std::string& key, const YAML::Node& nod
 
 }  // namespace
 
+std::string config_key(std::string name) {
+  name.erase(0, name.find_first_not_of('-'));
+  std::ranges::replace(name, '-', '_');
+  return in_lower_case(name);
+}
+
 void fail_unknown_key(const std::string& key, const std::vector<std::string>& known) {
-  fail(Exit::usage, "there is no key '{}'. Did you mean '{}'?", excerpt(key), nearest_word(key_of(key), known));
+  fail(Exit::usage, "there is no key '{}'. Did you mean '{}'?", excerpt(key), nearest_word(config_key(key), known));
 }
 
 void CommandLine::read_config(const std::string& path, const Values& flags) {
   protect_input(path);
-  std::string text;
-  for (TextReader reader(path); reader.read(text, size_t{1} << 16);) {
-  }
+  const std::string text = read_text(path);
 
   std::map<std::string, const Option*> options;
   std::vector<std::string> known;
   for (const auto& option : options_) {
     for (const std::string& name : option->names) {
-      if (name.starts_with("--") && options.emplace(key_of(name), option.get()).second) known.push_back(key_of(name));
+      if (name.starts_with("--") && options.emplace(config_key(name), option.get()).second)
+        known.push_back(config_key(name));
     }
   }
   for (const auto& [key, read] : sections_) known.push_back(key);
@@ -55,7 +70,7 @@ void CommandLine::read_config(const std::string& path, const Values& flags) {
     for (const auto& entry : root) {
       line = entry.first.Mark().line;
       const auto typed = entry.first.as<std::string>();
-      const std::string key = key_of(typed);
+      const std::string key = config_key(typed);
       if (!seen.insert(key).second) fail(Exit::usage, "{} is set twice.", key);
       const auto section = std::ranges::find(sections_, key, [](const auto& one) { return one.first; });
       const auto option = options.find(key);

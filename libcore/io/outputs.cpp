@@ -196,7 +196,9 @@ bool has_bgzf_extension(std::string_view path) {
   return extension == ".gz" || extension == ".bgz" || extension == ".bam";
 }
 
-void protect_input(std::string path) { protected_inputs().push_back(std::move(path)); }
+void protect_input(std::string path) {
+  if (std::ranges::count(protected_inputs(), path) == 0) protected_inputs().push_back(std::move(path));
+}
 
 void remove_unfinished_outputs() noexcept {
   for (const auto& slot : unfinished) {

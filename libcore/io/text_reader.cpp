@@ -1,12 +1,14 @@
 #include "libcore/io/text_reader.hpp"
 
+#include <algorithm>
+
 #include "libcore/cli/fail.hpp"
 #include "libcore/io/serial_inflater.hpp"
 
 namespace warpseq {
 namespace {
 
-constexpr size_t kChunkBytes = size_t{1} << 18;
+constexpr size_t kChunkBytes = size_t{1} << 16, kLongestLine = size_t{16} << 20;
 
 }  // namespace
 
@@ -40,20 +42,25 @@ bool TextReader::read(std::string& text, size_t bytes) {
 }
 
 std::optional<std::string_view> TextReader::next_line() {
-  size_t end = buffer_.find('\n', position_);
-  while (end == std::string::npos) {
+  const auto end_from = [&](size_t start) {
+    const auto is_end = [](char letter) { return letter == '\n' || letter == '\r'; };
+    return static_cast<size_t>(std::find_if(&buffer_[start], &buffer_[buffer_.size()], is_end) - buffer_.data());
+  };
+  // The byte after the end has to be here too, since it may be the LF of a CRLF.
+  size_t end = end_from(position_);
+  for (bool more = true; more && end + 1 >= buffer_.size(); end = end_from(end)) {
+    end -= position_;
     buffer_.erase(0, std::exchange(position_, 0));
-    const size_t searched = buffer_.size();
-    if (!append(buffer_, kChunkBytes)) {
-      if (buffer_.empty()) return std::nullopt;
-      buffer_ += '\n';
+    if (end > kLongestLine) {
+      fail(Exit::bad_input, "{}, line {}: a line is longer than the limit of {} MiB. Is this the right file?",
+           file_.name(), with_commas(line_number_ + 1), kLongestLine >> 20);
     }
-    end = buffer_.find('\n', searched);
+    more = append(buffer_, kChunkBytes);
   }
-  std::string_view line(&buffer_[position_], end - position_);
-  position_ = end + 1;
+  if (position_ == buffer_.size()) return std::nullopt;
+  const std::string_view line(&buffer_[position_], end - position_);
+  position_ = std::min(end + (buffer_.compare(end, 2, "\r\n") == 0 ? 2 : 1), buffer_.size());
   ++line_number_;
-  if (line.ends_with('\r')) line.remove_suffix(1);
   return line;
 }
 

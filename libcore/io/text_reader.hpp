@@ -28,7 +28,7 @@ class TextReader {
   [[nodiscard]] const InputFile& file() const { return file_; }
   /// Appends up to about `bytes` of text to `text`; false if there was none left.
   bool read(std::string& text, size_t bytes);
-  /// The next line without its LF or CRLF, valid until the next call.
+  /// The next line without its LF, CRLF or CR, valid until the next call.
   std::optional<std::string_view> next_line();
   /// Of the line that `next_line` returned last, from 1.
   [[nodiscard]] uint64_t line_number() const { return line_number_; }

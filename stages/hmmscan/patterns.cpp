@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "libcore/cli/fail.hpp"
+#include "libcore/io/text.hpp"
 #include "libcore/io/text_reader.hpp"
 #include "stages/hmmscan/words.hpp"
 
@@ -125,19 +126,19 @@ PatternLibrary read_patterns(const std::string& path) {
     fail(Exit::bad_input, "{}: entry {} is cut off before its closing //.", file, excerpt(entry.name));
   };
   while (std::optional<std::string_view> line = reader.next_line()) {
-    const std::string_view tag = take_word(*line), value = trim(*line);
-    if (value.find('\r') != std::string_view::npos) fail(Exit::bad_input, "{}: {}.", file, kOldLineEnds);
-    if (tag == "ID") {
+    const std::string tag = in_lower_case(std::string(take_word(*line)));
+    const std::string_view value = trim(*line);
+    if (tag == "id") {
       require_closed();
       entry.name = value.substr(0, value.find(';'));
-      is_pattern = value.find("; PATTERN") != std::string_view::npos;
+      is_pattern = in_lower_case(std::string(value)).find("; pattern") != std::string::npos;
     }
-    if (tag == "AC") entry.accession = value.substr(0, value.find(';'));
-    if (tag == "DE") entry.description.append(entry.description.empty() ? "" : " ").append(value);
-    if (tag == "PA" && entry.name.empty()) {
+    if (tag == "ac") entry.accession = value.substr(0, value.find(';'));
+    if (tag == "de") entry.description.append(entry.description.empty() ? "" : " ").append(value);
+    if (tag == "pa" && entry.name.empty()) {
       fail(Exit::bad_input, "{}, line {}: a pattern has no ID line.", file, with_commas(reader.line_number()));
     }
-    if (tag == "PA") notation += value;
+    if (tag == "pa") notation += value;
     if (tag != "//") continue;
     if (is_pattern || !notation.empty()) library.add(entry, notation, file);
     entry = {};

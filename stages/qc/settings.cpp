@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include "libcore/cli/fail.hpp"
+#include "libcore/io/text.hpp"
 #include "libcore/io/text_reader.hpp"
 #include "libcore/report/kits.hpp"
 
@@ -44,7 +45,7 @@ std::vector<NamedSequence> read_sequences(const std::string& path) {
 
 void read_limits(const std::string& path, Settings& settings) {
   read_lines(path, [&](std::string_view line) -> const char* {
-    std::istringstream words{std::string(line)};
+    std::istringstream words{in_lower_case(std::string(line))};
     std::string key, level;
     double value = 0;
     const bool complete = (words >> key >> level >> value) && words.eof();

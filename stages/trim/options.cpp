@@ -2,6 +2,7 @@
 #include <yaml-cpp/yaml.h>
 
 #include <array>
+#include <set>
 
 #include "kernels/trim/adapter.hpp"
 #include "libcore/cli/command_line.hpp"
@@ -31,7 +32,9 @@ void add_files(CommandLine& line, Options& options) {
   line.add("--interleaved_in", &files.interleaved_in, "The input holds pairs, mate after mate");
   line.add("--interleaved", &files.interleaved, "Pairs are interleaved wherever there is one file for both mates");
   line.add("-6,--phred64", &files.phred64, "Qualities are Phred+64; write them as Phred+33");
-  line.add("--quality-base", &files.quality_base, "The qualities' offset, which the output keeps").one_of({"33", "64"});
+  line.add("--quality-base", &files.quality_base,
+           "The qualities' offset, which the output keeps; 33 holds even if they look like Phred+64")
+      .one_of({"33", "64"});
   line.add("--reads_to_process", &files.reads_to_process, "Stop after this many reads or pairs; 0 is all")
       .range(0, 1e18);
 
@@ -264,10 +267,12 @@ void read_keys(const YAML::Node& map, const std::string& what, const std::vector
   if (!map.IsMap()) fail(Exit::usage, "{} takes keys with values, such as {}.", what, keys.back().names.back());
   std::vector<std::string> known;
   for (const Option& key : keys) known.push_back(key.names.back());
+  std::set<std::string> seen;
   for (const auto& entry : map) {
     const auto name = entry.first.as<std::string>();
-    const auto key = std::ranges::find(known, name);
+    const auto key = std::ranges::find(known, config_key(name));
     if (key == known.end()) fail_unknown_key(name, known);
+    if (!seen.insert(*key).second) fail(Exit::usage, "{} is set twice.", name);
     if (!entry.second.IsScalar()) fail(Exit::usage, "{} takes one value.", name);
     keys[key - known.begin()].set(name, {entry.second.Scalar()});
   }

@@ -6,7 +6,7 @@
 #include <unordered_set>
 
 #include "libcore/cli/fail.hpp"
-#include "libcore/io/input_file.hpp"
+#include "libcore/io/text_reader.hpp"
 
 namespace warpseq::align_score {
 namespace {
@@ -64,6 +64,11 @@ std::vector<uint8_t> ReferenceFiles::alternate_contigs(const Index& loaded) cons
   std::unordered_set<std::string> names;
   std::ifstream file(alt);
   for (std::string line; std::getline(file, line);) {
+    if (line.find('\0') != std::string::npos)
+      fail(Exit::bad_input, "{} is compressed or UTF-16; save it as plain UTF-8 or ASCII.", alt);
+    if (line.find('\r') < line.find_last_not_of('\r') && line.front() != '\r')
+      fail(Exit::bad_input, "the lines of {} end in a bare CR; save it with LF or CRLF.", alt);
+    if (line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
     if (!line.starts_with('@')) names.insert(line.substr(0, line.find_first_of(" \t\r")));
   }
   if (file.bad()) fail(Exit::no_input, "cannot read {}: {}.", alt, system_message(errno));
