@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <fstream>
 #include <numeric>
+#include <utility>
 
 #include "libcore/cli/fail.hpp"
 #include "libcore/io/input_file.hpp"
@@ -54,6 +55,23 @@ bool is_plausible(const IndexHeader& header, uint64_t file_bytes) {
              file_bytes &&
          shape.row_count <= seed::kRowMask && shape.section_bits <= 32 && shape.sample_shift < 16 &&
          shape.position_bits <= seed::kRowBits && shape.table_length < 16;
+}
+
+/// Whether the tables of contigs fit each other and the text. Only the checksum vouches for the large arrays.
+bool has_consistent_contigs(const IndexArrays& arrays) {
+  const auto runs_to = [](Span<const uint64_t> offsets, uint64_t end) {
+    return offsets.front() == 0 && offsets.back() == end &&
+           std::ranges::adjacent_find(offsets, std::greater_equal()) == offsets.end();
+  };
+  const Span<const uint64_t> begins = arrays.contig_begins;
+  const auto lies_in_contig = [&](const seed::Stretch& stretch) {
+    return stretch.contig < begins.size() - 1 && std::cmp_equal(stretch.contig_begin, begins[stretch.contig]) &&
+           stretch.contig_begin <= stretch.begin && stretch.begin < stretch.end &&
+           std::cmp_less_equal(stretch.end, begins[stretch.contig + 1]);
+  };
+  return arrays.shape.row_count % 2 == 1 && runs_to(begins, arrays.shape.row_count / 2) &&
+         runs_to(arrays.name_offsets, arrays.names.size()) && !arrays.stretches.empty() &&
+         std::ranges::all_of(arrays.stretches, lies_in_contig);
 }
 
 }  // namespace
@@ -130,6 +148,7 @@ Index Index::load(Runtime& runtime, const std::string& path) {
     return piece;
   });
   if (found != header.checksum) refuse("is damaged: its checksum is wrong");
+  if (!has_consistent_contigs(index.arrays())) refuse("is damaged: its list of contigs does not fit its text");
   return index;
 }
 
