@@ -3,6 +3,7 @@ project(warpseq VERSION 0.1.0 DESCRIPTION "GPU stages for sequencing pipelines" 
 
 option(WARPSEQ_CUDA "Build the GPU back end" ON)
 option(WARPSEQ_EMULATE_GPU "Run the GPU back end on the CPU, for debugging" OFF)
+option(WARPSEQ_FUZZ "Link the fuzz targets with libFuzzer" OFF)
 option(WARPSEQ_TESTS "Build the unit tests" ON)
 
 include(cmake/toolchain.cmake)
@@ -18,6 +19,7 @@ if(WARPSEQ_TESTS)
   enable_testing()
   warpseq_add_folders(tests/unit)
   add_subdirectory(tests/bench)
+  add_subdirectory(tests/fuzz)
 endif()
 
 if(NOT WARPSEQ_EMULATE_GPU)

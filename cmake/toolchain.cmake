@@ -14,12 +14,19 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
 
 # RPATH, unlike RUNPATH, also serves the libraries that HTSlib itself needs.
-add_link_options(LINKER:--disable-new-dtags LINKER:--as-needed LINKER:--no-undefined)
+add_link_options(LINKER:--disable-new-dtags LINKER:--as-needed)
+if(NOT WARPSEQ_FUZZ)  # clang puts the sanitizers' runtime into the executables alone.
+  add_link_options(LINKER:--no-undefined)
+endif()
 
 # Both back ends must round alike, so neither may fuse a multiply with an add.
 set(host_flags -Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers -ffp-contract=off
                -fno-semantic-interposition)
-list(APPEND host_flags -Wno-restrict)  # GCC 12 sees overlaps in std::string where there are none.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  list(APPEND host_flags -Wno-restrict)  # GCC 12 sees overlaps in std::string where there are none.
+else()
+  list(APPEND host_flags -Wno-error)  # The code is kept free of GCC's warnings, and clang's differ.
+endif()
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   list(APPEND host_flags -march=x86-64-v2)
 endif()
