@@ -32,6 +32,7 @@ class Run:
     cores: int
     prepare: Callable[[], Work]
     gpu_peer: str = ""  # the name of a peer that needs a GPU
+    group: str = ""  # in a case of several inputs, only runs of the same group are compared
 
 
 @dataclass

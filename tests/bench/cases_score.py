@@ -106,7 +106,9 @@ def pairs_runs(bench: Bench, pairs: Pairs, cpu: float, gpu: float) -> list[Run]:
         return Work(Job([command], check), count * pairs.length**2 / 1e9, described)
 
     def run(program: str, device: str, cores: int, count: float) -> Run:
-        return Run(program, device, cores, partial(work, device, cores, max(4, round(count * bench.scale))))
+        return Run(
+            program, device, cores, partial(work, device, cores, max(4, round(count * bench.scale))), group=f"{pairs}"
+        )
 
     runs = [run("parasail-pairs", "peer", bench.cores, cpu), run(OURS, "cpu", bench.cores, cpu)]
     return runs + ([run(OURS, "gpu", min(GPU_JOB_CORES, bench.cores), gpu)] if gpu else [])

@@ -139,8 +139,9 @@ class Table:
         return [work.described, f"{seconds:.2f}", f"{figure} {case.unit}", against, memory, checked]
 
     def add(self, case: Case) -> None:
-        peers: dict[str, float] = {}
+        groups: dict[str, dict[str, float]] = {}
         for run in filter(self.wanted, case.runs):
+            peers = groups.setdefault(run.group, {})
             program = run.gpu_peer or run.program
             if run.device == "peer" and not run.gpu_peer:
                 program += f" {version_of(run.program)}"
