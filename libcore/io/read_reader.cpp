@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <exception>
 #include <map>
 #include <mutex>
 
@@ -32,7 +33,14 @@ class ReadReader::State {
   }
 
   void open_lane(size_t index) {
-    lanes[index] = std::make_shared<Lane>(inputs, index);
+    // A second try would wait for ever at a pipe whose writer has gone.
+    if (failure_to_open) std::rethrow_exception(failure_to_open);
+    try {
+      lanes[index] = std::make_shared<Lane>(inputs, index);
+    } catch (...) {
+      failure_to_open = std::current_exception();
+      throw;
+    }
     std::optional<std::string>& header = sam_headers[index];
     if (const AlignmentSource* source = lanes[index]->streams()[0].alignments()) header = source->header_text();
   }
@@ -83,6 +91,7 @@ class ReadReader::State {
 
   ReadInputs inputs;
   std::vector<std::shared_ptr<Lane>> lanes;
+  std::exception_ptr failure_to_open;
   bool paired = false;
   std::mutex changing_lanes;
   size_t current_lane = 0;

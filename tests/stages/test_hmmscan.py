@@ -1,8 +1,11 @@
 """warpseq-hmmscan and warpseq-hmmsearch on the simulator's example, as users call them."""
 
+import bz2
 import gzip
 import json
+import os
 import re
+import subprocess
 from collections import Counter
 from itertools import product
 
@@ -296,3 +299,13 @@ def test_missing_inputs_and_overwriting_are_refused(refuses, profiles, proteins,
 )
 def test_options_that_cannot_hold_are_refused(refuses, profiles, proteins, options):
     refuses(64, "hmmscan", *options.split(), profiles, proteins, naming=options.split()[0])
+
+
+def test_a_later_pipe_of_reads_that_is_refused_is_not_opened_again(refuses, profiles, tmp_path):
+    read = b"@r\nACGT\n+\nIIII\n"
+    (tmp_path / "first.fq").write_bytes(read)
+    (tmp_path / "in").write_bytes(bz2.compress(read))
+    os.mkfifo(tmp_path / "second")
+    arguments = [profiles, "first.fq", "second", "--translate", "--tblout", "hits", "--threads", 4]
+    with subprocess.Popen(["timeout", "20", "sh", "-c", "cat in > second"], cwd=tmp_path):
+        refuses(65, "hmmsearch", *arguments, naming=["second", "other than gzip"], cwd=tmp_path, timeout=20)

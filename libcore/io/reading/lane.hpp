@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <mutex>
 #include <optional>
@@ -66,7 +67,7 @@ class Lane {
   ParseRules rules_;
   bool started_ = false;
   Gate claim_gate_, join_gate_;
-  uint64_t taken_ = 0;
+  std::atomic<uint64_t> taken_ = 0;
   Amount sampled_;
   std::mutex flow_mutex_;
   Flow flows_[2];
