@@ -1,6 +1,7 @@
 #include "libcore/report/totals.hpp"
 
 #include <algorithm>
+#include <functional>
 
 namespace warpseq::report {
 
@@ -17,6 +18,16 @@ Span<uint64_t> Totals::on(Worker& worker, size_t count) {
     buffer = std::move(larger);
   }
   return buffer.as<uint64_t>().first(count);
+}
+
+void Totals::merge_on_host() {
+  Buffer& largest = *std::ranges::max_element(buffers_, {}, &Buffer::size);
+  const Span<uint64_t> sums = largest.as<uint64_t>();
+  for (Buffer& buffer : buffers_) {
+    if (&buffer == &largest) continue;
+    std::ranges::transform(buffer.as<uint64_t>(), sums, sums.begin(), std::plus());
+    buffer = Buffer();
+  }
 }
 
 std::vector<uint64_t> Totals::sum(size_t count) const {

@@ -13,6 +13,8 @@ class Totals {
 
   /// The worker's first `count` counters. They start at 0, and move when `count` grows.
   Span<uint64_t> on(Worker& worker, size_t count);
+  /// Adds the CPU workers' copies into one and frees the rest, while no batch uses them.
+  void merge_on_host();
   /// At least `count` sums over all workers, while no batch runs.
   [[nodiscard]] std::vector<uint64_t> sum(size_t count = 0) const;
 

@@ -1,5 +1,6 @@
 #include "stages/qc/measure.hpp"
 
+#include <chrono>
 #include <cmath>
 #include <deque>
 #include <mutex>
@@ -72,6 +73,12 @@ class Surveyor {
       ++counts_.long_by_length_and_quality[{static_cast<int>(std::log10(length + 1) * kLengthClassesPerDecade),
                                             mean_quality}];
     }
+  }
+
+  /// After the last batch on the CPU. Each worker that met a long read holds up to 45 MB for this sample.
+  void merge_long_read_tables() {
+    late_counts_.merge_on_host();
+    late_sums_.merge_on_host();
   }
 
   Counts finish() {
@@ -208,13 +215,23 @@ class Surveyor {
   Counts counts_;
 };
 
-/// A sample on its way through. Its first batch opens it, since opening a pipe may wait for the work on another.
+/// A sample on its way through.
 struct Track {
-  Track(Runtime& runtime, const Options& options, const Settings& settings) : surveyor(runtime, options, settings) {}
+  Track(Runtime& runtime, const Source& source, const Options& options, const Settings& settings)
+      : surveyor(runtime, options, settings), opened(open_reads(source, options)) {}
+
+  /// Null if `given_up` comes first: a pipe's writer may be stuck at the pipe of a sample that has failed.
+  [[nodiscard]] ReadReader* wait_for_reader(const std::atomic<bool>& given_up) const {
+    const std::shared_future own = opened;
+    while (own.wait_for(std::chrono::milliseconds(100)) == std::future_status::timeout) {
+      if (given_up) return nullptr;
+    }
+    return own.get().get();
+  }
 
   Surveyor surveyor;
-  std::mutex opening;
-  std::unique_ptr<ReadReader> reader;
+  std::shared_future<std::unique_ptr<ReadReader>> opened;
+  Gate ending;
   std::atomic<double> fraction_done = 0;
 };
 
@@ -235,19 +252,29 @@ std::vector<Counts> measure(Runtime& runtime, std::span<const Source> sources, c
   const std::vector<double> shares = shares_of_work(sources);
   const bool has_pipe = std::ranges::any_of(sources, &Source::is_pipe);
   std::deque<Track> tracks;
-  while (tracks.size() < sources.size()) tracks.emplace_back(runtime, options, settings);
+  for (const Source& source : sources) tracks.emplace_back(runtime, source, options, settings);
 
+  std::atomic<bool> failed = false;
   runtime.run_tracks(tracks.size(), [&](Worker& worker, size_t index) {
     Track& track = tracks[index];
-    if (const std::scoped_lock lock(track.opening); !track.reader) track.reader = open_reads(sources[index], options);
-    const auto process = [&](Worker&, const ReadBatch& batch) {
-      track.surveyor.process(worker, batch);
-      track.fraction_done = track.reader->fraction_done();
-      double done = 0;
-      for (size_t other = 0; other < tracks.size(); ++other) done += shares[other] * tracks[other].fraction_done;
-      show_progress(batch.size(), has_pipe ? -1 : done);
-    };
-    return track.reader->next_batch(worker, runtime, bytes, shares[index] * runtime.threads(), process);
+    try {
+      ReadReader* const reader = track.wait_for_reader(failed);
+      if (reader == nullptr) return false;
+      const auto process = [&](Worker&, const ReadBatch& batch) {
+        track.surveyor.process(worker, batch);
+        track.fraction_done = reader->fraction_done();
+        double done = 0;
+        for (size_t other = 0; other < tracks.size(); ++other) done += shares[other] * tracks[other].fraction_done;
+        show_progress(batch.size(), has_pipe ? -1 : done);
+      };
+      if (reader->next_batch(worker, runtime, bytes, shares[index] * runtime.threads(), process)) return true;
+    } catch (...) {
+      failed = true;
+      throw;
+    }
+    // No batch with reads passes this gate, so it opens when all of them have ended.
+    if (!worker.on_gpu()) worker.in_order(track.ending, [&] { track.surveyor.merge_long_read_tables(); });
+    return false;
   });
   std::vector<Counts> counts;
   for (; !tracks.empty(); tracks.pop_front()) counts.push_back(tracks.front().surveyor.finish());

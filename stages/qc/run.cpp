@@ -85,7 +85,9 @@ Result run(const Options& options) {
   result.samples.resize(sources.size());
   std::atomic<uint64_t> reads = 0;
   size_t most_open = std::min(kMostOpen, kOpenPerThread * runtime.threads());
-  if (runtime.on_gpu()) most_open = std::min(most_open, runtime.bytes_per_gpu_worker() / kCountBytes);
+  if (runtime.on_gpu()) {
+    most_open = std::min(most_open, std::max<size_t>(runtime.bytes_per_gpu_worker() / kCountBytes, pipes));
+  }
   for (size_t first = 0; first < sources.size(); first += most_open) {
     const auto group = std::span(sources).subspan(first, std::min(most_open, sources.size() - first));
     std::vector<ReportFiles> reports;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <thread>
 
 #include "libcore/cli/fail.hpp"
 #include "libcore/io/input_file.hpp"
@@ -75,12 +76,19 @@ std::vector<double> shares_of_work(std::span<const Source> sources) {
   return shares;
 }
 
-std::unique_ptr<ReadReader> open_reads(const Source& source, const Options& options) {
-  auto reader = std::make_unique<ReadReader>(ReadInputs{.first = source.files, .second = {}, .pair_alignments = false});
-  if (!options.format.empty() && (options.format == "fastq") != (reader->sam_header() == nullptr)) {
-    fail(Exit::bad_input, "{} is not {}, as --format says.", source.files[0], options.format);
-  }
-  return reader;
+std::shared_future<std::unique_ptr<ReadReader>> open_reads(const Source& source, const Options& options) {
+  const auto open = [files = source.files, format = options.format] {
+    auto reader = std::make_unique<ReadReader>(ReadInputs{.first = files, .second = {}, .pair_alignments = false});
+    if (!format.empty() && (format == "fastq") != (reader->sam_header() == nullptr)) {
+      fail(Exit::bad_input, "{} is not {}, as --format says.", files[0], format);
+    }
+    return reader;
+  };
+  if (!source.is_pipe()) return std::async(std::launch::deferred, open);
+  std::packaged_task task(open);
+  std::future opened = task.get_future();
+  std::thread(std::move(task)).detach();
+  return opened;
 }
 
 }  // namespace warpseq::qc

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <future>
 #include <memory>
 #include <span>
 
@@ -25,6 +26,8 @@ std::vector<Source> find_sources(const Options& options);
 /// Each source's part of their total size. A pipe counts as the largest file.
 std::vector<double> shares_of_work(std::span<const Source> sources);
 
-std::unique_ptr<ReadReader> open_reads(const Source& source, const Options& options);
+/// A file is opened by the first to ask for the result. A pipe may keep its reader waiting, so it gets a thread of its
+/// own, which nothing needs to wait for.
+std::shared_future<std::unique_ptr<ReadReader>> open_reads(const Source& source, const Options& options);
 
 }  // namespace warpseq::qc

@@ -1,5 +1,6 @@
 """warpseq-qc as users call it. Expected figures are counted from the reads."""
 
+import bz2
 import gzip
 import json
 import os
@@ -118,6 +119,16 @@ def test_files_side_by_side_give_the_reports_of_each_alone(warpseq, example, tmp
         assert together | {"command": ""} == alone | {"command": ""}
 
 
+def test_long_reads_of_several_files_are_counted_alike_on_any_threads(warpseq, tmp_path):
+    reads = varied_reads(Random(5), [1500, 9000, 4000] * 8)
+    files = [write_fastq(tmp_path / f"s{count}.fq", reads[:count]) for count in (2, 24)]
+    for threads in (1, 4):
+        warpseq("qc", *files, "-o", tmp_path / str(threads), "--extract", "--threads", threads, "--batch-size", 16)
+    for file in files:
+        one, four = ((tmp_path / folder / f"{file.stem}_fastqc" / "fastqc_data.txt").read_text() for folder in "14")
+        assert one == four
+
+
 def test_more_files_than_descriptors_each_get_their_reports(warpseq, tmp_path):
     files = [write_fastq(tmp_path / f"s{count}.fq", [make_read("r", "ACGT")] * count) for count in range(1, 101)]
     warpseq("qc", *files, "--threads", 2, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64)))
@@ -134,6 +145,40 @@ def test_one_program_may_write_all_the_pipes(warpseq, tmp_path, script):
     with subprocess.Popen(["timeout", "60", "sh", "-c", script], cwd=tmp_path):
         warpseq("qc", "a", "b", "--threads", 1, cwd=tmp_path, timeout=60)
     assert [json.loads((tmp_path / f"{name}.qc.json").read_text())["summary"]["reads"] for name in "ab"] == [30_000] * 2
+
+
+def test_a_small_card_still_reads_pipes_side_by_side(warpseq, tmp_path, device):
+    write_fastq(tmp_path / "in", [make_read("r", "ACGT" * 25)] * 10)
+    os.mkfifo(tmp_path / "a")
+    os.mkfifo(tmp_path / "b")
+    small_card = os.environ | {"WARPSEQ_EMULATOR_MIB": "1000"}
+    with subprocess.Popen(["timeout", "60", "sh", "-c", "tee a < in > b"], cwd=tmp_path):
+        warpseq("qc", "a", "b", "--device", device, cwd=tmp_path, env=small_card, timeout=60)
+    assert [json.loads((tmp_path / f"{name}.qc.json").read_text())["summary"]["reads"] for name in "ab"] == [10] * 2
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "cause"),
+    [
+        (bz2.compress(b"@r\nACGT\n+\nIIII\n"), [], "other than gzip"),
+        (b"@r\nACGT\n+\nIIII\n", ["--format", "bam"], "not bam"),
+    ],
+    ids=["bzip2", "format"],
+)
+def test_a_pipe_that_is_refused_at_its_start_is_not_opened_again(refuses, tmp_path, content, flags, cause):
+    (tmp_path / "in").write_bytes(content)
+    os.mkfifo(tmp_path / "a")
+    with subprocess.Popen(["timeout", "20", "sh", "-c", "cat in > a"], cwd=tmp_path):
+        refuses(65, "qc", "a", *flags, "--threads", 4, naming=cause, cwd=tmp_path, timeout=20)
+
+
+def test_a_bad_pipe_is_reported_while_another_has_no_writer_yet(refuses, tmp_path):
+    good = fastq_text([make_read("r", "ACGT" * 25)])
+    (tmp_path / "in").write_text(good * 10 + "@long\nAC\n+\nIIII\n" + good * 10)
+    os.mkfifo(tmp_path / "a")
+    os.mkfifo(tmp_path / "b")
+    with subprocess.Popen(["timeout", "20", "sh", "-c", "cat in > a"], cwd=tmp_path):
+        refuses(65, "qc", "a", "b", naming="a, record 11", cwd=tmp_path, timeout=20)
 
 
 def test_standard_input_fasta_and_an_empty_file_each_get_their_reports(warpseq, tmp_path):
