@@ -1,5 +1,6 @@
 // An index is one image, the same in its file, in host memory and on a GPU: a header, then the arrays of `IndexArrays`
-// in that order, each at a multiple of 256 bytes. Numbers are little-endian. Any change needs a new `kVersion`.
+// in that order, each at a multiple of 256 bytes. Numbers are little-endian. Any change needs a new `kVersion`,
+// and belongs in docs/index-format.md.
 #pragma once
 
 #include <string>
