@@ -1,5 +1,6 @@
 """Both engines on a real one-node SLURM cluster, inside Apptainer, with the image pulled from a registry."""
 
+import json
 import os
 import shutil
 import signal
@@ -128,7 +129,8 @@ def test_jobs_in_containers_give_the_local_results(
     # A container sees /tmp anyway, but this folder only if it is mounted.
     with tempfile.NamedTemporaryFile("w", dir="/run", prefix="Bob's ", suffix=".yml") as settings:
         print("length_required: 15", file=settings, flush=True)
-        parameters["trim_args"] = f'--config "{settings.name}"'
+        (tmp_path / "more.json").write_text(json.dumps({"trim_args": f'--config "{settings.name}"'}))
+        options += ["--configfile" if engine == "snakemake" else "-params-file", tmp_path / "more.json"]
         submit(engine, *options, profiles="slurm,apptainer", environment=decoys, **parameters)
     assert_same_results(tmp_path / "results", example_run / "results")
     jobs = finished_jobs()

@@ -159,7 +159,7 @@ def test_the_cutoff_follows_the_profiles_unless_one_is_given(plan, parameters, o
         ({"trim_args": "--config missing.yml"}, "missing.yml does not exist"),
         ({"trim_args": "--json=mine.json"}, "--json cannot be given"),
         ({"hmmscan_args": "--gff /shared/all.gff"}, "--gff takes a name without a folder"),
-        ({"map_args": "-T '20"}, "No closing quotation"),
+        ({"map_args": "-T '20"}, "a quote is not closed"),
         ({"hmm_reads": "1M"}, "a number of reads, or all"),
         ({"cpus": 0}, "a whole number from 1 up"),
         ({"remove_host": True}, "'remove_host' needs"),

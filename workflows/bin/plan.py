@@ -49,7 +49,7 @@ def converted(name: str, value: object) -> object:
         if name.endswith("_args"):
             return asdict(stage_options(name, text))
         return existing_file(text, Path.cwd()) if rule.get("format") == "file-path" else text
-    except (InputError, ValueError) as error:
+    except InputError as error:
         raise InputError(f"{name}: {error}") from None
 
 

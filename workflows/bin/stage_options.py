@@ -52,10 +52,15 @@ def is_among(word: str, flags: str) -> bool:
 
 
 def stage_options(parameter: str, text: str) -> StageOptions:
-    """Raises InputError, or ValueError for an open quote."""
+    try:
+        words = shlex.split(text)
+    except ValueError:
+        raise InputError(
+            f"a quote is not closed in {text!r}; Snakemake's --config drops one that ends a value, --configfile does not"
+        ) from None
     read, written = READ[parameter], WRITTEN.get(parameter, "")
     options, flag = StageOptions(), ""
-    for given in shlex.split(text):
+    for given in words:
         name, equals, value = given.partition("=")
         if is_among(name, f"{TAKEN[parameter]} {TAKEN_FROM_ALL}"):
             raise InputError(f"{name} cannot be given, as the pipeline chooses each job's files, cores and device")
