@@ -91,10 +91,11 @@ def check_map(path: Path, reads: int, origins: Origins, least_right: float) -> s
         for line in islice(view.stdout, 2 * JUDGED_PAIRS):
             name, flag, contig, position, quality, cigar, _ = line.split("\t", 6)
             if name in origins:
-                offset = int(position) - origins[name][2 if int(flag) & 0x80 else 1]
+                source, first, second = origins[name]
+                offset = int(position) - (second if int(flag) & 0x80 else first)
                 clip = re.match(r"(\d+)S", cigar)
                 distance = min(abs(offset), abs(offset - int(clip[1] if clip else 0)))
-                near = not int(flag) & 4 and contig == origins[name][0] and distance <= 20
+                near = not int(flag) & 4 and contig == source and distance <= 20
                 seen += 1
                 right += near
                 sure_but_wrong += not near and int(quality) >= 30
@@ -182,8 +183,8 @@ class WithGenome(Inputs):
 
 
 def with_genome(bench: Bench, kind: str, length: float, *options: str) -> Bench:
-    fields = vars(bench.inputs) | {"genome_length": max(1_000_000, round(length * min(1, bench.scale)))}
-    return replace(bench, inputs=WithGenome(**fields, kind=kind, options=options))
+    inputs = WithGenome(**vars(bench.inputs), kind=kind, options=options)
+    return replace(bench, inputs=replace(inputs, genome_length=max(1_000_000, round(length * min(1, bench.scale)))))
 
 
 def human_sized(bench: Bench) -> Bench:

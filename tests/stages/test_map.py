@@ -152,6 +152,16 @@ def test_a_mate_without_a_seed_is_rescued(mapped):
     assert mapped(sequences, "-S")[1].flag & 4
 
 
+def test_a_batch_with_too_many_rescues_gives_the_same_records_in_pieces(mapped, tmp_path):
+    copies = [TWO[:100] + ONE[300 * copy : 300 * copy + 300] for copy in range(50)]
+    reference = write_fasta(tmp_path / "copies.fa", {"c": "".join(copies)})
+    pairs = [pair(0, contig=copies[number % 50]) for number in range(3000)]
+    sequences = {f"p{at}": (first, changed(second, *range(12, 100, 13))) for at, (first, second) in enumerate(pairs)}
+    records = mapped(sequences, "-I", 300, "--batch-size", 4000, to=reference)
+    assert [record.position for record in records[1::2]] == [400 * (number % 50) + 201 for number in range(3000)]
+    assert records == mapped(sequences, "-I", 300, "--batch-size", 100, to=reference)
+
+
 def test_each_lane_has_its_own_group_and_insert_size(sam, reference, tmp_path):
     for lane, insert in (("a", 250), ("b", 2000)):
         for mate in (0, 1):
