@@ -127,9 +127,9 @@ TEST_CASE("every placement has the best path between its ends, whether or not th
     reads.push_back(mutated(random, text.substr(random() % text.size(), read < 3 ? 1500 : 150), read % 5));
   }
   std::vector<std::array<int64_t, 4>> first_run;
-  for (const uint64_t max_hits : {1 << 20, 3000}) {
+  for (const size_t worker_bytes : {500'000'000, 1'500'000}) {
     on_each_back_end([&](Worker& worker) {
-      const align_score::Mapper mapper(index, {}, {}, max_hits);
+      const align_score::Mapper mapper(index, {}, {}, worker_bytes);
       std::vector<std::array<int64_t, 4>> placed;
       size_t pieces = 0, gapped = 0;
       mapper.map(worker, batch_of(worker, reads), {}, true, "reads", [&](const bam::MappedBatch& batch) {
@@ -151,7 +151,7 @@ TEST_CASE("every placement has the best path between its ends, whether or not th
           }
         }
       });
-      CHECK((pieces > 1) == (max_hits == 3000));
+      CHECK((pieces > 1) == (worker_bytes == 1'500'000));
       CHECK(placed.size() >= 195);
       CHECK(gapped >= 30);
       if (first_run.empty()) first_run = placed;
