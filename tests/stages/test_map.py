@@ -420,7 +420,10 @@ def test_a_full_temporary_folder_leaves_no_output(refuses, example, tmp_path, de
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 
-    inputs = [example / name for name in ("genome.fa", "lane1_1.fq.gz", "lane1_2.fq.gz")]
+    # One lane's pages nearly fit the memory.
+    inputs = [example / "genome.fa", tmp_path / "1.fq.gz", tmp_path / "2.fq.gz"]
+    for mate in (1, 2):
+        inputs[mate].write_bytes(b"".join(lane.read_bytes() for lane in sorted(example.glob(f"lane?_{mate}.fq.gz"))))
     options = ["--device", device, "--mark-duplicates", "--memory", "1M", "--tmp-dir", "scratch", "-o", "out.bam"]
     naming = ["scratch", "--tmp-dir"]
     refuses(74, "align-score", "map", *inputs, *options, naming=naming, cwd=tmp_path, preexec_fn=limit_files)
