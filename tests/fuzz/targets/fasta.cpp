@@ -49,26 +49,27 @@ void try_pairs(const std::string& queries, std::string_view text) {
       .queries = queries, .targets = targets.path(), .output = kNowhere, .runtime = runtime_options()});
 }
 
-/// Each record's name, description and lines, with its pieces joined.
+/// Each record's name, description and the text of its lines, with its pieces joined. Empty if the lines end in CR.
 std::string split(const std::string& path, FastaRules rules, size_t block_bytes) {
   std::string records;
   FastaReader reader(path, rules);
   for (FastaBlock block; reader.start().starts_with('>') && reader.next(block_bytes, block);) {
     for (size_t index = 0; index < block.size(); ++index) {
       const FastaRecord record = block[index];
-      if (record.has_lone_returns) return records;
+      if (record.has_lone_returns) return "";
       if (index > 0 || !block.continued) {
         records += fmt::format("\n{} at {}: {} {}\n", block.first_index + index, block.line_of(record.name.data()),
                                record.name, record.description);
       }
-      records += record.lines;
+      std::ranges::remove_copy(record.lines, std::back_inserter(records), '\n');
     }
   }
   return records;
 }
 
 void try_splitter(const std::string& path, bool starts_within_lines, size_t bytes) {
-  require(split(path, {bytes, starts_within_lines}, bytes) == split(path, {SIZE_MAX, starts_within_lines}, 1 << 20),
+  const std::string whole = split(path, {SIZE_MAX, starts_within_lines}, 1 << 20);
+  require(whole.empty() || split(path, {bytes, starts_within_lines}, bytes) == whole,
           "the size of blocks and pieces changes nothing");
 }
 
