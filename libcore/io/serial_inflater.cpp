@@ -53,6 +53,8 @@ bool SerialInflater::start_member() {
     state_->next_in = input_.data();
     state_->avail_in += read_raw(Span<uint8_t>(input_).subspan(state_->avail_in));
   }
+  // ISA-L passes over the reserved flags, which announce fields that nobody can read.
+  if (state_->avail_in > 3 && (state_->next_in[3] & 0xe0) != 0) fail_damaged_gzip(file_);
   in_bgzf_block_ = gzip::is_bgzf_header({state_->next_in, state_->avail_in});
   isal_inflate_reset(state_.get());
   state_->crc_flag = ISAL_GZIP;
