@@ -25,7 +25,7 @@ endfunction()
 
 warpseq_fuzz_target(fasta warpseq-stage-align-score warpseq-stage-hmmscan)
 warpseq_fuzz_target(gzip)
-warpseq_fuzz_target(lists warpseq-stage-align-score warpseq-stage-hmmscan warpseq-stage-qc)
+warpseq_fuzz_target(lists warpseq-stage-align-score warpseq-stage-hmmscan warpseq-stage-qc warpseq-stage-trim)
 warpseq_fuzz_target(mapping warpseq-stage-align-score)
 warpseq_fuzz_target(profiles warpseq-stage-hmmscan)
 warpseq_fuzz_target(reads)

@@ -33,7 +33,11 @@ def fuzz(target: str, material: Material, seconds: int) -> bool:
     """Prints the target's row of the table. The corpus stays, so that the next run goes on from it."""
     folder = BUILD / "runs" / target
     write_seeds(target, material, folder / "corpus")
-    command: list[str | Path] = [BUILD / "bin" / f"warpseq-fuzz-{target}", "corpus", *ROOT.glob(f"tests/fuzz/findings/{target}")]
+    command: list[str | Path] = [
+        BUILD / "bin" / f"warpseq-fuzz-{target}",
+        "corpus",
+        *ROOT.glob(f"tests/fuzz/findings/{target}"),
+    ]
     flags = [f"-max_total_time={seconds}", "-timeout=20", "-print_final_stats=1"]
     before = children_cpu_seconds()
     with (folder / "log").open("wb") as log:

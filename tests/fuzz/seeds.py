@@ -43,6 +43,8 @@ def gzip_seeds(material: Material) -> Seeds:
     full += struct.pack("<H", zlib.crc32(full) & 0xFFFF)
     files = [
         plain + deflate(text),
+        plain + deflate(b"ACGT" * 9) + plain + deflate(b"A" * 40 + b"CA" * 30, strategy=zlib.Z_HUFFMAN_ONLY),
+        bgzf_block(b"ACGT" * 9) + bgzf_block(b""),
         plain + deflate(text[:600]),
         plain + deflate(text[:600], level=0, step=200),
         plain + deflate(text[:600], strategy=zlib.Z_FIXED),
@@ -114,6 +116,8 @@ def lists_seeds(_: Material) -> Seeds:
     )
     yield b"4# a comment\n   A  C  X  *\nA  4 -1  0 -4\nC -2 +9 -1 -4\nx  0 -1 -1 -4\n* -4 -4 -4  1\n"
     yield b"4A C\nC 0 1\nA 1 0\n"
+    yield from (b"50n=^GATT;optional...AGAN{3}CGG$;e=0.2;o=4", b"51XGAYu;noindels;max_errors=2", b"52ACGT;anywhere")
+    yield b"6# a comment\n>a x\nAGATCGGA\r\nagagn\n\n>b\nGATTACAN"
 
 
 def mapping_seeds(material: Material) -> Seeds:

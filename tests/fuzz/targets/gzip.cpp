@@ -18,9 +18,16 @@ constexpr size_t kMostText = size_t{256} << 10;
 
 using Text = std::optional<std::string>;
 
-/// Inflates the member at `offset` onto `text`, and moves `offset` past it. With `mend`, it first gives the member the
-/// trailer and BGZF size that fit, which chance would never do.
-bool inflate_member(std::string& file, size_t& offset, bool mend, std::string& text) {
+struct Inflated {
+  std::string text;  ///< also what came before a fault
+  bool valid = true;
+  /// A match starts before its member. The batches take those bytes from their window, and let the checksum decide.
+  bool reaches_too_far = false;
+};
+
+/// Inflates the member at `offset` onto `result`, and moves `offset` past it. With `mend`, it first gives the member
+/// the trailer and BGZF size that fit, which chance would never do.
+void inflate_member(std::string& file, size_t& offset, bool mend, Inflated& result) {
   static std::vector<uint8_t> room(kMostText);
   auto* const member = reinterpret_cast<uint8_t*>(&file[offset]);
   z_stream stream{.next_in = member,
@@ -29,27 +36,28 @@ bool inflate_member(std::string& file, size_t& offset, bool mend, std::string& t
                   .avail_out = kMostText};
   require(inflateInit2(&stream, 16 + MAX_WBITS) == Z_OK, "zlib starts");
   inflateValidate(&stream, mend ? 0 : 1);
-  const bool whole = inflate(&stream, Z_FINISH) == Z_STREAM_END;
+  result.valid = inflate(&stream, Z_FINISH) == Z_STREAM_END;
+  result.reaches_too_far = stream.msg != nullptr && std::string_view(stream.msg).ends_with("too far back");
   inflateEnd(&stream);
-  text += text_of({room.data(), stream.total_out});
+  result.text += text_of({room.data(), stream.total_out});
   offset += stream.total_in;
-  if (!whole || !mend) return whole;
+  if (!result.valid || !mend) return;
 
   const uint32_t trailer[] = {static_cast<uint32_t>(crc32(0, room.data(), stream.total_out)),
                               static_cast<uint32_t>(stream.total_out)};
   std::memcpy(member + stream.total_in - sizeof trailer, trailer, sizeof trailer);
   const auto block_size = static_cast<uint16_t>(stream.total_in - 1);
   if (gzip::is_bgzf_header({member, stream.total_in})) std::memcpy(member + 16, &block_size, sizeof block_size);
-  return true;
 }
 
-/// Zeros may follow any member. `text` gets what came before a fault, too.
-bool inflate_with_zlib(std::string& file, bool mend, std::string& text) {
-  text.clear();
-  for (size_t offset = 0; offset != std::string::npos; offset = file.find_first_not_of('\0', offset)) {
-    if (!inflate_member(file, offset, mend, text) || text.size() >= kMostText) return false;
+/// Zeros may follow any member.
+Inflated inflate_with_zlib(std::string& file, bool mend) {
+  Inflated result;
+  for (size_t offset = 0; offset != std::string::npos && result.valid && result.text.size() < kMostText;) {
+    inflate_member(file, offset, mend, result);
+    offset = file.find_first_not_of('\0', offset);
   }
-  return true;
+  return result;
 }
 
 Text inflate_in_batches(const InputFile& file, size_t claim_bytes) {
@@ -80,10 +88,11 @@ Text inflate_serially(const InputFile& file, size_t step_bytes) {
 void try_input(std::string_view input) {
   const bool mend = take_choice(input, 2) != 0;
   const size_t claim_choice = take_choice(input, 256);
-  std::string packed(input), text;
+  std::string packed(input);
   if (!packed.starts_with("\x1f\x8b")) return;
-  if (mend) inflate_with_zlib(packed, true, text);
-  const Text expected = inflate_with_zlib(packed, false, text) ? Text(text) : std::nullopt;
+  if (mend) inflate_with_zlib(packed, true);
+  const auto [text, valid, reaches_too_far] = inflate_with_zlib(packed, false);
+  const Text expected = valid ? Text(text) : std::nullopt;
   if (text.size() >= kMostText) return;
 
   const MemoryFile stored(packed);
@@ -91,9 +100,9 @@ void try_input(std::string_view input) {
   if (!accepts([&] { file.emplace(stored.path()); })) return require(!expected, "a valid file opens");
   if (file->format() != InputFile::Format::text) return;
   if (file->compression() == InputFile::Compression::none) return require(!expected, "a valid file is seen as gzip");
-  // A batch is slow under the sanitizers, so there are at most a few dozen.
-  const size_t claim_bytes = 1 + text.size() / 24 + claim_choice * claim_choice;
-  require(inflate_in_batches(*file, claim_bytes) == expected, "the batches agree with zlib");
+  // A batch is slow under the sanitizers, so there are only a few.
+  const size_t claim_bytes = 1 + text.size() / 8 + claim_choice * claim_choice;
+  require(inflate_in_batches(*file, claim_bytes) == expected || reaches_too_far, "the batches agree with zlib");
   require(inflate_serially(*file, claim_bytes) == expected, "the serial inflater agrees with zlib");
 }
 
