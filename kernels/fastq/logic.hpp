@@ -59,7 +59,7 @@ struct ShiftLines {
   WARPSEQ_INLINE void operator()(size_t line) const { to[line] = from[line] + shift; }
 };
 
-enum class Fault : uint8_t { base, quality, repeated_name, too_long, mate_name };
+enum class Fault : uint8_t { base, quality, repeated_name, too_long, mate_name, bare_cr };
 
 struct Findings {
   static constexpr uint64_t kNoFault = ~uint64_t{0};

@@ -133,3 +133,11 @@ def test_mates_names_may_differ_only_in_their_number_and_comment(warpseq, refuse
     refuses(65, *call(4), naming=["0.fq, record 4 (c1)", "1.fq is c2"], cwd=tmp_path)
     warpseq(*call(3), cwd=tmp_path)
     assert (tmp_path / "new" / "folder" / "out.bam").exists()
+
+
+@pytest.mark.parametrize("batch_kib", [1, 0])
+def test_records_with_cr_alone_do_not_pass_as_a_header(refuses, tmp_path, batch_kib):
+    records = "@r\nACGT\n+\nIIII\n" * 100
+    (tmp_path / "joined.fq").write_text(records + records.replace("\n", "\r") + records, newline="")
+    arguments = [tmp_path / "joined.fq", "--device", "cpu", "--batch-size", batch_kib]
+    refuses(65, "qc", *arguments, naming=["joined.fq", "record 101", "bare CR"])

@@ -46,6 +46,9 @@ std::string first_bad(const std::string& letters, bool (*is_good)(uint8_t), cons
     case Fault::too_long:
       cause = too_long_cause(job.length_limit);
       break;
+    case Fault::bare_cr:
+      cause = kBareCrCause;
+      break;
     default:
       cause = "the name after its '+' is not the one after its '@'.";
   }

@@ -98,9 +98,7 @@ bool RecordQueue::parse_record(Lines& lines) {
   }
   const std::optional<std::string_view> header = lines.next();
   if (!header) return false;
-  // The kernels let a stray CR in a later FASTQ header pass, and which parser gets a record depends on the batches.
-  if ((parsed_ == 0 || is_fasta()) && header->find('\r') != std::string_view::npos)
-    refuse(*header, "its lines end in a bare CR; save the file with LF or CRLF.");
+  if (header->find('\r') != std::string_view::npos) refuse(*header, kBareCrCause);
   text_.append("@").append(lines.whole().substr(1));
   end_line();
   if (!(is_fasta() ? parse_fasta_body(lines, *header) : parse_fastq_body(lines, *header))) return false;

@@ -62,5 +62,6 @@ class RecordQueue {
 [[noreturn]] void fail_at_record(const std::string& file, uint64_t record, std::string_view header,
                                  const std::string& cause);
 std::string too_long_cause(uint32_t max_length);
+inline constexpr const char* kBareCrCause = "its lines end in a bare CR; save the file with LF or CRLF.";
 
 }  // namespace warpseq
