@@ -63,7 +63,8 @@ class Pairs:
         """By a trial on one core, with the start of the input."""
         files = self.files(bench, max(1, min(count // 4, 400_000_000 // self.length**2)))
         seconds = {}
-        for kind in ("striped_sat", "striped_16", "scan_16", "diag_16"):
+        # The scores of diag_16 differ from those of parasail's other routines.
+        for kind in ("striped_sat", "striped_16", "scan_16"):
             routine = f"{ROUTINES[self.mode]}{'_trace' if self.cigar else ''}_{kind}"
             with tempfile.TemporaryDirectory() as folder, suppress(BenchmarkError):
                 seconds[routine] = time_job(Job([self.parasail(routine, 1, files)], str), Path(folder), 1, 60).seconds
