@@ -1,7 +1,7 @@
 #include <algorithm>
-#include <string_view>
 
 #include "kernels/fastq/logic.hpp"
+#include "kernels/fastq/lone_return.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/fastq/cpu.cpp"
@@ -72,17 +72,13 @@ HWY_INLINE bool is_plain(const uint8_t* text, const ReadRecord& read) {
   return hn::AllTrue(bytes, hn::Eq(all, hn::Zero(bytes)));
 }
 
-/// Records whose lines end in CR alone would pass as one long header. The GPU's kernels lack this check.
-HWY_INLINE bool has_bare_cr(const uint8_t* text, const ReadRecord& read) {
-  const std::string_view header(reinterpret_cast<const char*>(text + read.header), read.header_length);
-  return header.find_first_not_of(" \t\r", header.find('\r')) != std::string_view::npos;
-}
-
 void parse_records(const ParseRecords& job) {
   for (size_t record = 0; record < job.records.size(); ++record) {
     job.locate(record);
     const ReadRecord read = job.slot(record);
-    if (has_bare_cr(job.text.data(), read)) job.findings->report(record, Fault::bare_cr);
+    // The GPU's kernels lack this check.
+    const std::string_view header(reinterpret_cast<const char*>(job.text.data() + read.header), read.header_length);
+    if (holds_lone_return(header)) job.findings->report(record, Fault::bare_cr);
     if (is_plain(job.text.data(), read)) continue;
     for (uint32_t cycle = 0; cycle < read.length; ++cycle) job.check_cycle(record, read, cycle);
   }

@@ -4,17 +4,14 @@
 #include <cstring>
 #include <utility>
 
+#include "kernels/fastq/lone_return.hpp"
+
 namespace warpseq {
 namespace {
 
 constexpr size_t kStartBytes = size_t{64} << 10;
 /// Text is searched in steps that are still in the cache from being read.
 constexpr size_t kStepBytes = size_t{256} << 10;
-
-bool holds_lone_return(std::string_view line) {
-  const size_t first = line.find('\r');
-  return first != std::string_view::npos && line.find_first_not_of("\r \t", first) != std::string_view::npos;
-}
 
 /// Skips eight bytes at a time while none is a space or below.
 const char* find_blank(const char* place, const char* end) {

@@ -10,22 +10,20 @@
 #include <thread>
 
 #include "libcore/cli/fail.hpp"
+#include "libcore/io/nameless_file.hpp"
 
 namespace warpseq::hmmscan {
 namespace {
 
 constexpr size_t kAlignment = 256;
 
-/// Maps a file of `bytes` that has no name, so nothing is left behind however the run ends.
 std::shared_ptr<void> map_temporary_file(size_t bytes) {
   const char* chosen = std::getenv("TMPDIR");
   const std::string folder = chosen != nullptr && *chosen != 0 ? chosen : "/tmp";
-  std::string path = folder + "/.warpseq-matrix-XXXXXX";
-  const int descriptor = mkostemp(path.data(), O_CLOEXEC);
+  const int descriptor = open_nameless_file(folder);
   int error = errno;
   void* memory = MAP_FAILED;
   if (descriptor >= 0) {
-    unlink(path.c_str());
     // A full disk would otherwise be a bus error, at the first write to some page.
     error = posix_fallocate(descriptor, 0, static_cast<off_t>(bytes));
     if (error == 0) memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "kernels/fastq/lone_return.hpp"
 #include "libcore/cli/fail.hpp"
 #include "libcore/io/text_reader.hpp"
 
@@ -98,7 +99,7 @@ bool RecordQueue::parse_record(Lines& lines) {
   }
   const std::optional<std::string_view> header = lines.next();
   if (!header) return false;
-  if (header->find('\r') != std::string_view::npos) refuse(*header, kBareCrCause);
+  if (holds_lone_return(*header)) refuse(*header, kBareCrCause);
   text_.append("@").append(lines.whole().substr(1));
   end_line();
   if (!(is_fasta() ? parse_fasta_body(lines, *header) : parse_fastq_body(lines, *header))) return false;

@@ -1,14 +1,13 @@
 #include "stages/align-score/output/spill_store.hpp"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdlib>
 #include <cstring>
 
 #include "libcore/cli/fail.hpp"
+#include "libcore/io/nameless_file.hpp"
 #include "libcore/io/pipe_writer.hpp"
 
 namespace warpseq::align_score {
@@ -26,10 +25,8 @@ SpillStore::Piece SpillStore::reserve(size_t bytes) {
   }
   if (bytes <= free_.size()) return {std::exchange(free_, free_.subspan(bytes)).data(), 0, bytes};
   if (descriptor_ < 0) {
-    std::string path = folder_ + "/.warpseq-sort-XXXXXX";
-    descriptor_ = mkostemp(path.data(), O_CLOEXEC);
+    descriptor_ = open_nameless_file(folder_);
     if (descriptor_ < 0) fail_to("make");
-    unlink(path.c_str());
   }
   return {nullptr, std::exchange(file_bytes_, file_bytes_ + bytes), bytes};
 }
