@@ -9,6 +9,10 @@ __device__ inline size_t grid_thread() { return size_t{blockIdx.x} * blockDim.x 
 __device__ inline size_t grid_warp() { return grid_thread() / kWarpSize; }
 __device__ inline unsigned warp_lane() { return threadIdx.x % kWarpSize; }
 
+inline Shape warp_for_each(size_t count, unsigned warps_per_block) {
+  return {divide_up<size_t>(count, warps_per_block), warps_per_block * kWarpSize};
+}
+
 /// The sum over this lane and those below it. The whole warp calls it.
 template <class T>
 __device__ T warp_inclusive_sum(T value) {

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "kernels/fastq/logic.hpp"
-#include "kernels/fastq/lone_return.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/fastq/cpu.cpp"
@@ -72,13 +71,23 @@ HWY_INLINE bool is_plain(const uint8_t* text, const ReadRecord& read) {
   return hn::AllTrue(bytes, hn::Eq(all, hn::Zero(bytes)));
 }
 
+HWY_INLINE bool has_plain_header(const uint8_t* text, const ReadRecord& read) {
+  const Bytes bytes;
+  for (uint32_t at = 0; at < read.header_length; at += Lanes(bytes)) {
+    const auto letters = hn::LoadU(bytes, text + read.header + at);
+    const auto suspect = hn::Or(hn::Eq(letters, hn::Zero(bytes)), hn::Eq(letters, hn::Set(bytes, '\r')));
+    if (!hn::AllFalse(bytes, hn::And(suspect, hn::FirstN(bytes, read.header_length - at)))) return false;
+  }
+  return true;
+}
+
 void parse_records(const ParseRecords& job) {
   for (size_t record = 0; record < job.records.size(); ++record) {
     job.locate(record);
     const ReadRecord read = job.slot(record);
-    // The GPU's kernels lack this check.
-    const std::string_view header(reinterpret_cast<const char*>(job.text.data() + read.header), read.header_length);
-    if (holds_lone_return(header)) job.findings->report(record, Fault::bare_cr);
+    if (!has_plain_header(job.text.data(), read)) {
+      for (uint32_t at = 0; at < read.header_length; ++at) job.check_header_byte(record, read, at);
+    }
     if (is_plain(job.text.data(), read)) continue;
     for (uint32_t cycle = 0; cycle < read.length; ++cycle) job.check_cycle(record, read, cycle);
   }

@@ -5,10 +5,8 @@
 namespace warpseq::fastq {
 namespace {
 
-constexpr unsigned kThreads = 128;
+constexpr unsigned kWarps = 4, kThreads = kWarps * kWarpSize;
 constexpr size_t kLaneBytes = sizeof(uint4);
-
-Shape warp_for_each(size_t count) { return {divide_up<size_t>(count, kThreads / kWarpSize), kThreads}; }
 
 /// A bit for each line feed in the 16 bytes at `start`, up to the text's end.
 __device__ uint32_t line_feeds(Span<const uint8_t> text, size_t start) {
@@ -54,24 +52,26 @@ __global__ void check_letters(const ParseRecords job, uint32_t warps_per_record)
   if (record >= job.records.size()) return;
   const ReadRecord read = job.slot(record);
   const uint32_t stride = warps_per_record * kWarpSize;
-  for (uint32_t cycle = grid_thread() % stride; cycle < read.length; cycle += stride)
-    job.check_cycle(record, read, cycle);
+  const uint32_t first = grid_thread() % stride;
+  for (uint32_t at = first; at < read.header_length; at += stride) job.check_header_byte(record, read, at);
+  for (uint32_t cycle = first; cycle < read.length; cycle += stride) job.check_cycle(record, read, cycle);
 }
 
 }  // namespace
 
 void run_gpu(Stream stream, const CountLines& job) {
-  launch_kernel(stream, warp_for_each(job.counts.size()), count_lines, job);
+  launch_kernel(stream, warp_for_each(job.counts.size(), kWarps), count_lines, job);
 }
 
 void run_gpu(Stream stream, const FindLines& job) {
-  launch_kernel(stream, warp_for_each(job.lines_before.size()), find_lines, job);
+  launch_kernel(stream, warp_for_each(job.lines_before.size(), kWarps), find_lines, job);
 }
 
 void run_gpu(Stream stream, const ParseRecords& job) {
   launch_kernel(stream, {divide_up<size_t>(job.records.size(), kThreads), kThreads}, locate_records, job);
   const auto warps_per_record = static_cast<uint32_t>(1 + job.text.size() / (1 + job.records.size()) / kTileBytes);
-  launch_kernel(stream, warp_for_each(job.records.size() * warps_per_record), check_letters, job, warps_per_record);
+  launch_kernel(stream, warp_for_each(job.records.size() * warps_per_record, kWarps), check_letters, job,
+                warps_per_record);
 }
 
 void run_gpu(Stream stream, const CheckLayout& job) { for_each_item(stream, job); }

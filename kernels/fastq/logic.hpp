@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/base/stream.hpp"
+#include "kernels/fastq/lone_return.hpp"
 #include "kernels/fastq/reads.hpp"
 
 namespace warpseq::fastq {
@@ -23,6 +24,8 @@ struct FindLines {
   Span<uint32_t> line_ends;
 };
 
+WARPSEQ_INLINE bool is_blank(uint8_t letter) { return letter == ' ' || letter == '\t' || letter == '\r'; }
+
 /// A piece of a file can start anywhere in a record, and only the pieces before it tell where. So this tries all four
 /// ways: bit k of `irregular` is set unless every line whose number is k modulo 4 starts a plain four-line record.
 /// Line 0, which may be incomplete, is left out.
@@ -35,15 +38,17 @@ struct CheckLayout {
     return line_ends.size() > kLinesPerRecord ? line_ends.size() - kLinesPerRecord : 0;
   }
   [[nodiscard]] WARPSEQ_INLINE bool ends_in_blank(uint32_t line_end) const {
-    const uint8_t last = text[line_end - (text[line_end - 2] == '\r' ? 3 : 2)];
-    return last == ' ' || last == '\t' || last == '\r';
+    return is_blank(text[line_end - (text[line_end - 2] == '\r' ? 3 : 2)]);
+  }
+  [[nodiscard]] WARPSEQ_INLINE bool is_padded_plus(uint32_t start, uint32_t line_end) const {
+    return is_blank(text[start + 1]) && (text[start + 1] != '\r' || line_end > start + 3);
   }
   WARPSEQ_INLINE void operator()(size_t line_before) const {
     const uint32_t bit = 1U << ((line_before + 1) % kLinesPerRecord);
     if ((*irregular & bit) != 0) return;
     const uint32_t* start = &line_ends[line_before];
     if (text[start[0]] != '@' || text[start[2]] != '+' || start[2] - start[1] != start[4] - start[3] ||
-        ends_in_blank(start[2]) || ends_in_blank(start[4]) || text[start[2] + 1] == ' ' || text[start[2] + 1] == '\t') {
+        ends_in_blank(start[2]) || ends_in_blank(start[4]) || is_padded_plus(start[2], start[3])) {
       atomic_or(irregular, bit);
     }
   }
@@ -59,7 +64,7 @@ struct ShiftLines {
   WARPSEQ_INLINE void operator()(size_t line) const { to[line] = from[line] + shift; }
 };
 
-enum class Fault : uint8_t { base, quality, repeated_name, too_long, mate_name, bare_cr };
+enum class Fault : uint8_t { base, quality, repeated_name, too_long, mate_name, bare_cr, nul };
 
 struct Findings {
   static constexpr uint64_t kNoFault = ~uint64_t{0};
@@ -102,7 +107,7 @@ struct ParseRecords {
     return records[interleaved ? record % 2 * (records.size() / 2) + record / 2 : record];
   }
 
-  /// Fills the record's slot from its line ends, and checks all but its bases and qualities.
+  /// Fills the record's slot from its line ends, and checks all but its letters.
   WARPSEQ_INLINE void locate(size_t record) const {
     const uint32_t* end = &line_ends[record * kLinesPerRecord];
     const uint32_t header = (record == 0 ? 0 : end[-1]) + 1;
@@ -118,6 +123,14 @@ struct ParseRecords {
     const bool whole = repeated == read.header_length || repeated == name_length({&text[header], read.header_length});
     if (!whole || !same_bytes(&text[header], &text[end[1] + 1], repeated))
       findings->report(record, Fault::repeated_name);
+  }
+
+  /// Either byte means that reads are hidden in the header or lost from it: by old line ends, or by a zeroed disk
+  /// block.
+  WARPSEQ_INLINE void check_header_byte(size_t record, const ReadRecord& read, uint32_t at) const {
+    const char* header = reinterpret_cast<const char*>(&text[read.header]);
+    if (header[at] == 0) findings->report(record, Fault::nul);
+    if (is_lone_return(header, read.header_length, at)) findings->report(record, Fault::bare_cr);
   }
 
   /// Checks one base and its quality, and raises the base to upper case.

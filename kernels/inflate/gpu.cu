@@ -148,8 +148,6 @@ __global__ void resolve_segments(const ResolveSegments job) {
   }
 }
 
-Shape warp_for_each(size_t count) { return {divide_up<size_t>(count, kWarpsPerBlock), kWarpsPerBlock * kWarpSize}; }
-
 }  // namespace
 
 void run_gpu(Stream stream, const FindStarts& job) {
@@ -157,11 +155,11 @@ void run_gpu(Stream stream, const FindStarts& job) {
 }
 
 void run_gpu(Stream stream, const InflateSegments& job) {
-  launch_kernel(stream, warp_for_each(job.segments.size()), inflate_segments, job);
+  launch_kernel(stream, warp_for_each(job.segments.size(), kWarpsPerBlock), inflate_segments, job);
 }
 
 void run_gpu(Stream stream, const InflateMembers& job) {
-  launch_kernel(stream, warp_for_each(job.members.size()), inflate_members, job);
+  launch_kernel(stream, warp_for_each(job.members.size(), kWarpsPerBlock), inflate_members, job);
 }
 
 void run_gpu(Stream stream, const ResolveSegments& job) {

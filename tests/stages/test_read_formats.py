@@ -136,8 +136,21 @@ def test_mates_names_may_differ_only_in_their_number_and_comment(warpseq, refuse
 
 
 @pytest.mark.parametrize("batch_kib", [1, 0])
-def test_records_with_cr_alone_do_not_pass_as_a_header(refuses, tmp_path, batch_kib):
+def test_records_with_cr_alone_do_not_pass_as_a_header(refuses, tmp_path, batch_kib, device):
     records = "@r\nACGT\n+\nIIII\n" * 100
     (tmp_path / "joined.fq").write_text(records + records.replace("\n", "\r") + records, newline="")
-    arguments = [tmp_path / "joined.fq", "--device", "cpu", "--batch-size", batch_kib]
+    arguments = [tmp_path / "joined.fq", "--device", device, "--batch-size", batch_kib]
     refuses(65, "qc", *arguments, naming=["joined.fq", "record 101", "bare CR"])
+
+
+def test_a_zeroed_block_between_two_headers_is_refused(refuses, tmp_path, device):
+    records = "@read\nACGT\n+\nIIII\n" * 100
+    (tmp_path / "holed.fq").write_text(records + "@re" + "\0" * 4096 + records[2:])
+    refuses(65, "qc", tmp_path / "holed.fq", "--device", device, naming=["holed.fq", "record 101", "NUL"])
+
+
+@pytest.mark.parametrize("padding", [" ", "\t", "\r\r"])
+def test_blanks_after_a_plus_are_ignored(copy, tmp_path, padding, device):
+    plain = "@r\nACGT\n+\nIIII\n" * 100
+    (tmp_path / "padded.fq").write_text(plain + plain.replace("+", "+" + padding) + plain, newline="")
+    assert copy(tmp_path / "padded.fq", "--device", device) == [("ACGT", "IIII")] * 300

@@ -49,6 +49,9 @@ std::string first_bad(const std::string& letters, bool (*is_good)(uint8_t), cons
     case Fault::bare_cr:
       cause = kBareCrCause;
       break;
+    case Fault::nul:
+      cause = "its header holds a NUL byte. Is the file damaged?";
+      break;
     default:
       cause = "the name after its '+' is not the one after its '@'.";
   }
