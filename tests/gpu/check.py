@@ -2,8 +2,8 @@
 """Shows on a GPU machine that an install tree's two back ends agree, and that its kernels are clean.
 
 It runs the workflow's commands with --device cpu and gpu and compares their records, runs the unit tests on both
-back ends, and runs the commands under compute-sanitizer. With WARPSEQ_CORPUS set it also compares on real data.
-Given an emulated build, it also shrinks the card's memory, and makes the card fail in mid-run.
+back ends, runs the commands under compute-sanitizer, and runs them with little of the card's memory free. With
+WARPSEQ_CORPUS set it also compares on real data. Given an emulated build, it also makes the card fail in mid-run.
 It needs nothing but Python and the tree:
 
     cmake --install build --prefix tree && cmake --install build --prefix tree --component tests
@@ -11,6 +11,7 @@ It needs nothing but Python and the tree:
 """
 
 import argparse
+import ctypes
 import gzip
 import json
 import os
@@ -24,7 +25,8 @@ import time
 import zipfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
 from functools import partial
 from itertools import count, zip_longest
 from pathlib import Path
@@ -37,7 +39,7 @@ Checks = dict[str, Check]
 RUN_KEYS = {"command", "device", "seconds"}
 SANITIZER = ["compute-sanitizer", "--error-exitcode", "1", "--print-limit", "3"]
 # Little more than the least with which a run starts.
-SMALL_CARD = ["env", "WARPSEQ_EMULATOR_MIB=290"]
+SMALL_CARD_MIB = 290
 
 
 class CheckError(Exception):
@@ -118,6 +120,32 @@ def compare_devices(command: Command, folder: Path, timeout: float) -> str:
     if compared == 0:
         raise CheckError("it wrote nothing to compare")
     return f"{compared:,} lines and records are the same"
+
+
+@contextmanager
+def emulate_small_card() -> Iterator[None]:
+    os.environ["WARPSEQ_EMULATOR_MIB"] = str(SMALL_CARD_MIB)
+    yield
+    del os.environ["WARPSEQ_EMULATOR_MIB"]
+
+
+@contextmanager
+def fill_card() -> Iterator[None]:
+    """Holds the first card's memory, but for what another process's context takes and a small card's worth."""
+    driver = ctypes.CDLL("libcuda.so.1")
+
+    def call(name: str, *arguments: object) -> None:
+        if status := getattr(driver, name)(*arguments):
+            raise CheckError(f"{name} returned {status}")
+
+    context, free, total = ctypes.c_void_p(), ctypes.c_size_t(), ctypes.c_size_t()
+    call("cuInit", 0)
+    call("cuCtxCreate_v2", ctypes.byref(context), 0, 0)
+    call("cuMemGetInfo_v2", ctypes.byref(free), ctypes.byref(total))
+    left = total.value - free.value + (SMALL_CARD_MIB << 20)
+    call("cuMemAlloc_v2", ctypes.byref(ctypes.c_uint64()), ctypes.c_size_t(free.value - left))
+    yield
+    call("cuCtxDestroy_v2", context)
 
 
 def lose_card(command: Command, folder: Path, timeout: float) -> str:
@@ -257,10 +285,11 @@ def main() -> int:
         folder = Path(name)
         small, large = make_commands(folder / "inputs", arguments.pairs)
         comparisons: Checks = {command.name: partial(compare_devices, command) for command in large + small}
-        if (programs.parent / "lib/libwarpseq-emulator.so").exists():
-            for command in small + large[3:6]:
-                squeezed = replace(command, program=[*SMALL_CARD, *command.program])
-                comparisons[f"{command.name}, with little memory"] = partial(compare_devices, squeezed)
+        emulated = (programs.parent / "lib/libwarpseq-emulator.so").exists()
+        squeezed: Checks = {
+            f"{command.name}, with little memory": partial(compare_devices, command) for command in small + large[3:6]
+        }
+        if emulated:
             comparisons |= {f"{command.name}, losing the card": partial(lose_card, command) for command in small}
         units: Checks = {test.name: partial(run_unit_tests, test) for test in unit_tests}
         sanitized: Checks = {
@@ -270,9 +299,16 @@ def main() -> int:
             sanitized["memcheck, damaged gzip"] = partial(sanitize_damaged_gzip, programs / "warpseq-test-core")
         passed: list[bool] = []
         # The unit tests wait for the GPU thousands of times, which crawls when processes share it.
-        for checks, jobs in ((comparisons, arguments.jobs), (units, 1), (sanitized, arguments.jobs)):
+        for checks, jobs, card in (
+            (comparisons, arguments.jobs, nullcontext()),
+            (units, 1, nullcontext()),
+            (sanitized, arguments.jobs, nullcontext()),
+            (squeezed, arguments.jobs, emulate_small_card()) if emulated else (squeezed, 1, fill_card()),
+        ):
             chosen = {title: check for title, check in checks.items() if re.search(arguments.only, title)}
-            with ThreadPoolExecutor(jobs) as pool:
+            if not chosen:
+                continue
+            with card, ThreadPoolExecutor(jobs) as pool:
                 passed += pool.map(partial(report, folder, arguments.timeout), chosen, chosen.values())
     print(f"{sum(passed)} of {len(passed)} checks passed")
     return 0 if passed and all(passed) else 1
