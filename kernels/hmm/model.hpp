@@ -85,6 +85,12 @@ inline int word_depth(int length, const Widths& widths) {
 /// The strip lanes that a model takes: two slots beyond its nodes, of -128 each, end even the best diagonal.
 inline int strip_lanes_of(int length) { return divide_up(length + 2, kStripDepth); }
 
+/// Where in the strips a node's gain for a code lies, if its model starts at `first_lane`.
+WARPSEQ_INLINE size_t strip_place(int strip_lanes, size_t first_lane, int node, int code) {
+  const size_t lane = first_lane + node / kStripDepth;
+  return ((lane / strip_lanes * kCodes + code) * kStripDepth + node % kStripDepth) * strip_lanes + lane % strip_lanes;
+}
+
 /// Models in order of falling length, and their tables.
 struct Models {
   Span<const Model> models;
@@ -171,10 +177,8 @@ struct FillTables {
     const NodeScores* scores = node < model.length ? &group.scores[model.first_node + node] : nullptr;
     const int lanes = group.widths.word_lanes, word_slot = node % model.word_depth, word_lane = node / model.word_depth;
     const int quad_slot = node % model.quad_depth, quad_lane = node / model.quad_depth;
-    const int strip_lanes = group.widths.strip_lanes;
-    const size_t strip_lane = model.first_strip_lane + node / kStripDepth;
-    const size_t in_strips =
-        strip_lane / strip_lanes * group.strip_size() + node % kStripDepth * strip_lanes + strip_lane % strip_lanes;
+    int8_t* in_strips =
+        &group.strips[scores ? strip_place(group.widths.strip_lanes, model.first_strip_lane, node, 0) : 0];
 
     for (int code = 0; code < kCodes; ++code) {
       const float score = scores ? match_score(*scores, code) : -kInfinity;
@@ -185,7 +189,7 @@ struct FillTables {
       group.match_words(model)[in_words] = static_cast<int16_t>(to_word(score));
       if (quad_lane < kQuad) group.match_odds(model)[(code * model.quad_depth + quad_slot) * kQuad + quad_lane] = odds;
       if (code < kResidues) group.odds_by_node(model)[node * kResidues + code] = odds;
-      if (scores && gain > -128) group.strips[in_strips + code * kStripDepth * strip_lanes] = static_cast<int8_t>(gain);
+      if (scores && gain > -128) in_strips[code * kStripDepth * group.widths.strip_lanes] = static_cast<int8_t>(gain);
     }
     for (int transition = 0; transition < kTransitions; ++transition) {
       const float score = scores ? scores->transition[transition] : -kInfinity;

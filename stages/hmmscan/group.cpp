@@ -26,34 +26,12 @@ Span<const hmm::NodeScores> load_scores(Worker& worker, const Group& group) {
 
 }  // namespace
 
-std::vector<Shelf> pack_shelves(std::vector<const Profile*> profiles, const hmm::Widths& widths) {
-  std::ranges::stable_sort(profiles, std::greater(), &Profile::length);
-  std::vector<Shelf> shelves;
-  std::vector<std::vector<size_t>> by_room(widths.strip_lanes);
-  for (const Profile* profile : profiles) {
-    const int lanes = hmm::strip_lanes_of(profile->length());
-    int room = lanes;
-    while (room < widths.strip_lanes && by_room[room].empty()) ++room;
-    size_t shelf = shelves.size();
-    if (room < widths.strip_lanes) {
-      shelf = by_room[room].back();
-      by_room[room].pop_back();
-    } else {
-      room = round_up(lanes, widths.strip_lanes);
-      shelves.push_back({{}, room / widths.strip_lanes});
-    }
-    shelves[shelf].profiles.push_back(profile);
-    by_room[room - lanes].push_back(shelf);
-  }
-  return shelves;
-}
-
 Group make_group(Span<const Shelf> shelves, const hmm::Widths& widths) {
   std::vector<std::pair<const Profile*, uint32_t>> first_lanes;
   uint32_t lane_count = 0;
   for (const Shelf& shelf : shelves) {
     uint32_t lane = lane_count;
-    for (const Profile* profile : shelf.profiles) {
+    for (const Profile* profile : shelf.items) {
       first_lanes.emplace_back(profile, lane);
       lane += hmm::strip_lanes_of(profile->length());
     }

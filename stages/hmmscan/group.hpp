@@ -3,20 +3,16 @@
 
 #include <vector>
 
-#include "kernels/hmm/filters.hpp"
-#include "libcore/runtime/worker.hpp"
+#include "libcore/runtime/shelves.hpp"
 #include "stages/hmmscan/profile.hpp"
 
 namespace warpseq::hmmscan {
 
-/// Profiles that share a strip. Only the first can be so long that it needs several.
-struct Shelf {
-  std::vector<const Profile*> profiles;
-  int strips = 1;
-};
+using Shelf = ShelfOf<const Profile*>;
 
-/// Packs the profiles, the longest first, each where it leaves the least room.
-std::vector<Shelf> pack_shelves(std::vector<const Profile*> profiles, const hmm::Widths& widths);
+inline std::vector<Shelf> pack_profiles(std::vector<const Profile*> profiles, const hmm::Widths& widths) {
+  return pack_shelves(std::move(profiles), &Profile::length, widths.strip_lanes);
+}
 
 /// The profiles of one batch, on the host.
 struct Group {

@@ -23,17 +23,7 @@ Span<Pair> run_ssv(const Batch& batch, const Group& group) {
   Worker& worker = batch.worker;
   Ssv job{batch.group, batch.set, worker.upload(Span<const StripLane>(group.lanes))};
   job.diagonals = worker.alloc_zeroed<uint32_t>(group.models.size() * batch.set.targets.size());
-  // Shelves of several strips come first, and their strips run one after the other.
-  for (const Shelf& shelf : group.shelves) {
-    if (shelf.strips == 1) break;
-    if (job.boundary.empty()) job.boundary = worker.alloc<uint16_t>(batch.set.codes.size());
-    worker.fill_bytes(job.boundary, 0);
-    job.strip_count = 1;
-    for (int strip = 0; strip < shelf.strips; ++strip, ++job.first_strip) worker.run(job);
-  }
-  job.boundary = {};
-  job.strip_count = static_cast<int>(group.lanes.size()) / group.widths.strip_lanes - job.first_strip;
-  worker.run(job);
+  run_shelves(worker, job, group.shelves);
   return collect(worker, SsvSurvivors{batch.group.models, batch.set.targets, job.diagonals});
 }
 

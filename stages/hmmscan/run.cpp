@@ -115,7 +115,7 @@ class Search {
   Span<const Shelf> pack_next_part(uint64_t least_nodes) {
     Library::Part part = library_.next_part(least_nodes);
     has_library_ = part.last;
-    return packings_.emplace_back(pack_shelves(std::move(part.profiles), widths_));
+    return packings_.emplace_back(pack_profiles(std::move(part.profiles), widths_));
   }
 
   /// The shelves that the newest chunk meets next.
@@ -124,7 +124,7 @@ class Search {
     if (!std::exchange(packed_whole_, true) && packings_.size() > 1) {
       std::vector<const Profile*> all;
       for (const Profile& profile : library_.profiles()) all.push_back(&profile);
-      packings_.push_back(pack_shelves(std::move(all), widths_));
+      packings_.push_back(pack_profiles(std::move(all), widths_));
     }
     return packings_.back();
   }
@@ -157,7 +157,7 @@ class Search {
     size_t count = 0;
     for (size_t strips = 0, pairs = 0; count < unassigned_.size(); ++count) {
       strips += unassigned_[count].strips;
-      pairs += unassigned_[count].profiles.size() * chunk.size();
+      pairs += unassigned_[count].items.size() * chunk.size();
       if (count > 0 && (strips > most_strips || static_cast<double>(pairs) > limits_.pairs)) break;
     }
     return count;

@@ -89,7 +89,7 @@ Outcome search(Worker& worker, const World& world, bool with_domains, size_t bud
   const Widths widths = worker.on_gpu() ? kGpuWidths : cpu_widths();
   std::vector<const Profile*> profiles;
   for (const Profile& profile : world.profiles) profiles.push_back(&profile);
-  const std::vector<Shelf> shelves = pack_shelves(profiles, widths);
+  const std::vector<Shelf> shelves = pack_profiles(profiles, widths);
   const Group group = make_group(shelves, widths);
   const Chunk chunk = world.chunk();
   const Targets set = chunk.targets();
