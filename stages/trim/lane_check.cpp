@@ -5,6 +5,16 @@
 #include "libcore/report/cycle_table.hpp"
 
 namespace warpseq::trim {
+namespace {
+
+/// Solexa's scale has the offset 64 too, but runs from -5 to 40.
+constexpr int kSolexaDepth = 5, kLowestSolexa = ';' - kPhredOffset, kHighestSolexa = 'h' - kPhredOffset;
+
+bool has_offset_64(int lowest, int highest, uint32_t max_length) {
+  return report::is_phred64(highest <= kHighestSolexa ? lowest + kSolexaDepth : lowest, highest, max_length);
+}
+
+}  // namespace
 
 void LaneCheck::Range::add(Span<const uint64_t> letters, uint32_t length) {
   max_length = std::max(max_length, length);
@@ -25,8 +35,7 @@ const std::string& LaneCheck::file(int lane, int mate) const {
 }
 
 void LaneCheck::refuse_phred64(const Range& range, int lane, int mate) const {
-  if (told_phred33_ || !phred64_flag_.empty() || !report::is_phred64(range.lowest, range.highest, range.max_length))
-    return;
+  if (told_phred33_ || !phred64_flag_.empty() || !has_offset_64(range.lowest, range.highest, range.max_length)) return;
   // BAM's qualities have no offset.
   if (reader_.sam_header(lane) != nullptr) return;
   fail(Exit::bad_input, "the qualities of {} look like Phred+64, from '{:c}' to '{:c}'. {} --phred64 to convert them.",
@@ -45,7 +54,6 @@ void LaneCheck::check_sample(const ReadBatch& sample) const {
 }
 
 void LaneCheck::add(Worker& worker, const ReadBatch& batch) {
-  constexpr int kLowestSolexa = ';' - kPhredOffset;
   std::unique_lock lock(mutex_);
   lane_by_has_qualities_.try_emplace(batch.has_qualities, batch.lane);
   if (lane_by_has_qualities_.size() > 1) {
@@ -55,7 +63,7 @@ void LaneCheck::add(Worker& worker, const ReadBatch& batch) {
   for (int mate = 0; mate < batch.mate_count && batch.has_qualities; ++mate) {
     Range& range = ranges_[batch.lane][mate];
     // Nearly every file shows in its first batch that it cannot be Phred+64, however high its qualities go.
-    if (phred64_flag_.empty() && !report::is_phred64(range.lowest, INT_MAX, range.max_length)) continue;
+    if (phred64_flag_.empty() && !has_offset_64(range.lowest, kHighestSolexa, range.max_length)) continue;
     lock.unlock();
     const Span<uint64_t> there = worker.alloc_zeroed<uint64_t>(FindQualityRanges::kCounters);
     worker.run(FindQualityRanges{batch.mates[mate], batch.max_length, there});

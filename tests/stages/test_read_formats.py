@@ -104,7 +104,7 @@ def test_every_invalid_file_is_refused_with_its_record_and_cause(refuses, format
 
 @pytest.mark.parametrize(
     ("length", "lowest", "highest"),
-    [pytest.param(150, 31, 55, id="AVITI"), pytest.param(15_000, 40, 93, id="HiFi"), pytest.param(50, 30, 71, id="?")],
+    [pytest.param(150, 31, 55, id="AVITI"), pytest.param(15_000, 40, 93, id="HiFi"), pytest.param(50, 25, 71, id=":")],
 )
 def test_high_qualities_stay_phred33(warpseq, copy, tmp_path, length, lowest, highest):
     read = make_read("r", "AC" * (length // 2), [lowest, highest] * (length // 2))

@@ -343,6 +343,7 @@ def bad_files(tmp_path):
     write_fastq(tmp_path / "copy.fq", reads)
     write_fastq(tmp_path / "fewer.fq", reads[:-1])
     write_fastq(tmp_path / "old.fq", [make_read("r", "ACGT", [33, 50, 60, 71])])
+    write_fastq(tmp_path / "solexa.fq", [make_read("r", "ACGT", [26, 50, 60, 71])])
     write_fastq(tmp_path / "new.fq", [make_read("r", "ACGT", [2, 20, 30, 40])])
     (tmp_path / "bare.fa").write_text(">a\n>b\nACGTACGT\n")
     (tmp_path / "r.fa").write_text(">r\nACGT\n")
@@ -359,6 +360,7 @@ def bad_files(tmp_path):
         (65, "-i cut.fq", "cut.fq"),
         (65, "-i good.fq -I fewer.fq -O out2.fq", "fewer.fq"),
         (65, "-i old.fq", "--phred64"),
+        (65, "-i solexa.fq", "--phred64"),
         (65, "-i new.fq --phred64", "not Phred+64"),
         (65, "-i old.fq -i new.fq --phred64", "new.fq are not Phred+64"),
         (65, "-i new.fq -I old.fq -O out2.fq", "old.fq look like Phred+64"),
