@@ -15,13 +15,14 @@ void launch_kernel(Stream stream, Shape shape, void (*kernel)(Parameters...), co
   if (shape.shared_bytes > 0) {
     // The limit belongs to the kernel, not to the launch, so it is raised to a value that all threads agree on.
     cudaFuncAttributes attributes{};
-    cudaFuncGetAttributes(&attributes, kernel);
+    stream.check(cudaFuncGetAttributes(&attributes, kernel));
     if (shape.shared_bytes > static_cast<size_t>(attributes.maxDynamicSharedSizeBytes)) {
-      cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                           static_cast<int>(stream.max_shared_bytes - attributes.sharedSizeBytes));
+      stream.check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                        static_cast<int>(stream.max_shared_bytes - attributes.sharedSizeBytes)));
     }
   }
   kernel<<<static_cast<unsigned>(shape.blocks), shape.threads, shape.shared_bytes, stream.cuda>>>(arguments...);
+  stream.check(cudaGetLastError());
 }
 
 /// The block's `Shape::shared_bytes` of shared memory, aligned to 16 bytes.

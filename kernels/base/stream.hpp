@@ -16,11 +16,13 @@ struct Stream {
   CUstream_st* cuda = nullptr;
   int multiprocessors = 0;
   size_t max_shared_bytes = 0;  ///< the most shared memory that one block can have
+  /// Throws unless a CUDA call's status is success. Each call is checked at once, since CUB clears a pending error.
+  void (*check)(int status) = nullptr;
 
   [[nodiscard]] bool on_gpu() const { return kHasGpuBackEnd && cuda != nullptr; }
 };
 
-/// Runs `job` on the stream's back end. A GPU's failure surfaces at the worker's next synchronisation.
+/// Runs `job` on the stream's back end. Throws if a kernel cannot start; a fault inside one surfaces later.
 template <class Job>
 void launch(Stream stream, const Job& job) {
   if constexpr (kHasGpuBackEnd) {

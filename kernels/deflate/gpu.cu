@@ -24,7 +24,7 @@ void run_gpu(Stream stream, const Compress& job) {
   auto* ranges = reinterpret_cast<crc::Range*>(blocks + most_blocks);
   auto* crcs = reinterpret_cast<uint32_t*>(ranges + most_blocks);
 
-  cudaMemsetAsync(job.output_size, 0, sizeof(*job.output_size), stream.cuda);
+  stream.check(cudaMemsetAsync(job.output_size, 0, sizeof(*job.output_size), stream.cuda));
   for (Span<const uint8_t> rest = job.bytes; !rest.empty();) {
     const Span<const uint8_t> bytes = rest.first(std::min(rest.size(), most_blocks * kBlockBytes));
     const size_t count = divide_up<size_t>(bytes.size(), kBlockBytes);

@@ -7,6 +7,7 @@
 
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <new>
 #include <system_error>
 
@@ -52,6 +53,9 @@ void occupy_closed_streams() {
   }
 }
 
+/// A context makes eight work queues of each kind by default, and each adds to its start. The user's own setting wins.
+void shorten_cuda_start() { setenv("CUDA_DEVICE_MAX_CONNECTIONS", "4", 0); }
+
 int report(const char* program, Exit code, const char* message) {
   std::fprintf(stderr, "%s: %s\n", program, message);
   return static_cast<int>(code);
@@ -67,6 +71,7 @@ int run_main(const char* program, int argc, char** argv,
   handle_signals();
   allow_many_open_files();
   hts_set_log_level(HTS_LOG_OFF);
+  shorten_cuda_start();
   try {
     body({argv + 1, argv + argc});
     if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return 0;

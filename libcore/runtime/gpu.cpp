@@ -38,6 +38,8 @@ void check(cudaError_t status) {
 void check_start(cudaError_t status) {
   if (status == cudaSuccess) return;
   cudaGetLastError();
+  if (status == cudaErrorMemoryAllocation)
+    fail(Exit::no_gpu, "the GPU has too little free memory to start. Free some, or use --device cpu.");
   fail(Exit::no_gpu, "no GPU is usable ({}). In a container, was --nv given? On a cluster, did the job ask for a GPU?",
        cudaGetErrorString(status));
 }
@@ -50,7 +52,7 @@ int attribute(cudaDeviceAttr name, int card) {
 
 }  // namespace
 
-std::vector<Card> start_cards(int count) {
+std::vector<Card> start_cards(int count, size_t stack_bytes) {
   int present = 0;
   check_start(cudaGetDeviceCount(&present));
   std::vector<Card> cards;
@@ -64,6 +66,7 @@ std::vector<Card> start_cards(int count) {
     // Waiting threads sleep: a GPU job has few cores, and they have files to read and write.
     check_start(cudaInitDevice(index, cudaDeviceScheduleBlockingSync, cudaInitDeviceFlagsAreValid));
     check_start(cudaSetDevice(index));
+    if (stack_bytes > 0) check_start(cudaDeviceSetLimit(cudaLimitStackSize, stack_bytes));
     size_t free_bytes = 0, total_bytes = 0;
     check_start(cudaMemGetInfo(&free_bytes, &total_bytes));
     cards.push_back({index, properties.name, free_bytes});
@@ -76,7 +79,8 @@ void select(int card) { check(cudaSetDevice(card)); }
 Stream create_stream(int card) {
   select(card);
   Stream stream{nullptr, attribute(cudaDevAttrMultiProcessorCount, card),
-                static_cast<size_t>(attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, card))};
+                static_cast<size_t>(attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, card)),
+                [](int status) { check(static_cast<cudaError_t>(status)); }};
   check(cudaStreamCreateWithFlags(&stream.cuda, cudaStreamNonBlocking));
   return stream;
 }
@@ -86,10 +90,7 @@ void destroy_stream(Stream stream) noexcept {
   cudaStreamDestroy(stream.cuda);
 }
 
-void synchronize(Stream stream) {
-  check(cudaGetLastError());
-  check(cudaStreamSynchronize(stream.cuda));
-}
+void synchronize(Stream stream) { check(cudaStreamSynchronize(stream.cuda)); }
 
 void* allocate(size_t bytes) {
   void* memory = nullptr;
@@ -117,7 +118,7 @@ namespace {
 }
 }  // namespace
 
-std::vector<Card> start_cards(int) { absent(); }
+std::vector<Card> start_cards(int, size_t) { absent(); }
 void select(int) { absent(); }
 Stream create_stream(int) { absent(); }
 void destroy_stream(Stream) noexcept {}

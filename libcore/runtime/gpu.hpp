@@ -14,14 +14,15 @@ struct Card {
   size_t free_bytes = 0;
 };
 
-/// Starts up to `count` GPUs. Throws `Exit::no_gpu` if none can run this build's kernels.
-std::vector<Card> start_cards(int count);
+/// Starts up to `count` GPUs, with at least that stack for each thread. Throws `Exit::no_gpu` if none can run this
+/// build's kernels.
+std::vector<Card> start_cards(int count, size_t stack_bytes);
 
 /// Makes `card` the calling thread's GPU, which the calls below act on.
 void select(int card);
 Stream create_stream(int card);
 void destroy_stream(Stream stream) noexcept;
-/// Waits for the stream, and reports any failure of the calling thread's kernels.
+/// Waits for the stream, and reports any fault in its kernels.
 void synchronize(Stream stream);
 
 void* allocate(size_t bytes);

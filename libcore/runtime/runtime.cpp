@@ -14,10 +14,10 @@ constexpr double kGpuStartSeconds = 0.5;
 /// What a stream needs beside the resident data, however small its batches.
 constexpr size_t kLeastWorkingBytes = size_t{256} << 20;
 
-std::vector<gpu::Card> start_cards(int count, size_t resident_bytes) {
-  std::vector<gpu::Card> cards = gpu::start_cards(count);
+std::vector<gpu::Card> start_cards(int count, Workload workload) {
+  std::vector<gpu::Card> cards = gpu::start_cards(count, workload.stack_bytes);
   for (const gpu::Card& card : cards) {
-    const size_t needed = resident_bytes + kLeastWorkingBytes;
+    const size_t needed = workload.resident_bytes + kLeastWorkingBytes;
     if (card.free_bytes >= needed) continue;
     fail(Exit::no_gpu, "the {} has {} MiB of memory free, but this run needs {} MiB. Use --device cpu.", card.name,
          with_commas(card.free_bytes >> 20), with_commas(needed >> 20));
@@ -32,11 +32,9 @@ Runtime::Runtime(const std::string& program, RuntimeOptions options, Workload wo
   if (options_.threads <= 0) options_.threads = available_threads();
   const bool repays_start = workload.cpu_seconds / options_.threads > kGpuStartSeconds;
   if (options_.device == Device::gpu || (options_.device == Device::automatic && repays_start)) {
-    starting_ = std::async(std::launch::async, start_cards, std::max(options_.gpus, 1), workload.resident_bytes);
+    starting_ = std::async(std::launch::async, start_cards, std::max(options_.gpus, 1), workload);
   }
-  // On two cores a spare worker mostly takes the core that the next batch at a gate needs.
-  const int spares = workload.spare_cpu_workers && options_.threads > 2 ? options_.threads / 2 : 0;
-  for (int index = 0; index < options_.threads + spares; ++index) {
+  for (int index = 0; index < options_.threads; ++index) {
     host_workers_.push_back(std::make_unique<Worker>(index, Worker::kNoCard, sequencer_));
   }
 }
@@ -110,7 +108,7 @@ size_t Runtime::batch_bytes(size_t on_cpu, size_t on_gpu, double expansion) {
 
 void Runtime::run(Workers& workers, size_t most_workers, size_t tracks,
                   const std::function<bool(Worker&, size_t)>& batch) {
-  sequencer_.start_run(tracks, workers.front()->on_gpu() ? workers.size() : options_.threads);
+  sequencer_.start_run(tracks);
   const auto work = [&](Worker& worker) {
     for (std::optional<Sequencer::Turn> turn; (turn = sequencer_.begin(turn));) {
       try {

@@ -20,8 +20,9 @@ struct Workload {
   /// What must stay on each GPU throughout, such as an index.
   size_t resident_bytes = 0;
   int streams_per_gpu = 4;  ///< fewer on a card with little free memory
-  /// For short batches with many gates: more CPU workers than threads, so that one begins a batch while another waits.
-  bool spare_cpu_workers = false;
+  /// A GPU thread's stack, if a kernel needs well over CUDA's 1 KiB. The driver reserves it for every thread that the
+  /// card can hold, so it must be taken before the batches are sized.
+  size_t stack_bytes = 0;
 };
 
 /// The device choice, its workers, and the scheduler that every stage runs its batches on.

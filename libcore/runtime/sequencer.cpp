@@ -11,19 +11,15 @@ struct Cancelled : std::exception {};
 
 }  // namespace
 
-void Sequencer::start_run(size_t tracks, size_t most_busy) {
+void Sequencer::start_run(size_t tracks) {
   tracks_.assign(tracks, {});
   open_tracks_ = tracks;
-  most_busy_ = most_busy;
 }
 
 std::optional<Sequencer::Turn> Sequencer::begin(std::optional<Turn> before) {
-  std::unique_lock lock(mutex_);
+  const std::scoped_lock lock(mutex_);
+  if (failure_ || open_tracks_ == 0) return std::nullopt;
   size_t track = before ? before->track : 0;
-  // No track is left without a batch, as one program may be writing the pipes of several.
-  const bool is_needed = before && !tracks_[track].ended && tracks_[track].running == 0;
-  may_begin_.wait(lock, [&] { return run_is_over() || is_needed || running_.size() - waiting_ < most_busy_; });
-  if (run_is_over()) return std::nullopt;
   const auto load = [&](size_t index) { return std::pair(tracks_[index].ended, tracks_[index].running); };
   for (size_t other = 0; other < tracks_.size(); ++other) {
     if (load(other) < load(track)) track = other;
@@ -39,8 +35,6 @@ void Sequencer::end(uint64_t ticket, bool more) {
   running_.erase(batch);
   --track.running;
   if (!more && !std::exchange(track.ended, true)) --open_tracks_;
-  // Otherwise the worker that has just finished takes the next batch itself.
-  if (run_is_over()) may_begin_.notify_all();
   wake_waiters();
 }
 
@@ -64,14 +58,9 @@ void Sequencer::enter(const Gate& gate, uint64_t ticket) {
   std::unique_lock lock(mutex_);
   const auto batch = find(ticket);
   if (batch == running_.end()) return;  // Outside a run, one thread visits the workers in turn.
-  if (!may_go_on(gate, batch->turn)) {
-    batch->awaited = &gate;
-    ++waiting_;
-    may_begin_.notify_one();
-    batch->wake.wait(lock, [&] { return may_go_on(gate, batch->turn); });
-    --waiting_;
-    batch->awaited = nullptr;
-  }
+  batch->awaited = &gate;
+  batch->wake.wait(lock, [&] { return may_go_on(gate, batch->turn); });
+  batch->awaited = nullptr;
   if (ticket > failed_ticket_) throw Cancelled();
 }
 

@@ -27,8 +27,7 @@ class Sequencer {
     size_t track = 0;
   };
 
-  /// At most `most_busy` batches will be at work; one that waits at a gate is not.
-  void start_run(size_t tracks, size_t most_busy);
+  void start_run(size_t tracks);
   /// The next batch of a worker whose last one was `before`, or none once the run has ended or failed. It is on the
   /// track with the fewest batches, and by preference on the worker's own.
   std::optional<Turn> begin(std::optional<Turn> before);
@@ -57,7 +56,6 @@ class Sequencer {
     bool ended = false;
   };
 
-  [[nodiscard]] bool run_is_over() const { return failure_ || open_tracks_ == 0; }
   [[nodiscard]] std::list<Batch>::iterator find(uint64_t ticket);
   [[nodiscard]] bool may_go_on(const Gate& gate, Turn turn) const;
   void wake_waiters();
@@ -65,8 +63,7 @@ class Sequencer {
   std::mutex mutex_;
   std::list<Batch> running_;  ///< in ticket order
   std::vector<Track> tracks_;
-  size_t open_tracks_ = 0, most_busy_ = 0, waiting_ = 0;
-  std::condition_variable may_begin_;
+  size_t open_tracks_ = 0;
   uint64_t next_ticket_ = 0;
   uint64_t failed_ticket_ = kNever;
   std::exception_ptr failure_;

@@ -75,10 +75,9 @@ Result run(const Options& options) {
   const int pipes = static_cast<int>(std::min<size_t>(std::ranges::count_if(sources, &Source::is_pipe), kMostOpen));
   RuntimeOptions with_pipes = options.runtime;
   with_pipes.threads = std::max(with_pipes.threads > 0 ? with_pipes.threads : available_threads(), pipes);
-  Runtime runtime("warpseq-qc", with_pipes,
-                  {.cpu_seconds = estimate_text_bytes(files) * kCpuSecondsPerByte,
-                   .streams_per_gpu = std::max(kStreams, pipes),
-                   .spare_cpu_workers = true});
+  Runtime runtime(
+      "warpseq-qc", with_pipes,
+      {.cpu_seconds = estimate_text_bytes(files) * kCpuSecondsPerByte, .streams_per_gpu = std::max(kStreams, pipes)});
   files.insert(files.end(), {options.adapters, options.contaminants, options.limits});
   Outputs outputs(files);
   Result result;

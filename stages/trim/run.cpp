@@ -8,6 +8,8 @@ namespace warpseq::trim {
 namespace {
 
 constexpr size_t kSampleSize = 50'000, kSampleBases = size_t{16} << 20;
+/// Most of it is the aligner's columns.
+constexpr size_t kGpuStackBytes = 3584;
 constexpr double kCpuSecondsPerByte = 3e-9;
 
 /// Ends the batches once --reads_to_process is reached.
@@ -62,7 +64,7 @@ Result run(const Options& options) {
   std::vector<std::string> files = inputs.first;
   files.insert(files.end(), inputs.second.begin(), inputs.second.end());
   Runtime runtime("warpseq-trim", options.runtime,
-                  {.cpu_seconds = estimate_text_bytes(files) * kCpuSecondsPerByte, .spare_cpu_workers = true});
+                  {.cpu_seconds = estimate_text_bytes(files) * kCpuSecondsPerByte, .stack_bytes = kGpuStackBytes});
   ReadReader reader(inputs);
   check_options(options, reader.paired());
   const ReadBatch& sample = reader.sample(runtime, kSampleSize, kSampleBases);

@@ -40,6 +40,8 @@ RUN_KEYS = {"command", "device", "seconds"}
 SANITIZER = ["compute-sanitizer", "--error-exitcode", "1", "--print-limit", "3"]
 # Little more than the least with which a run starts.
 SMALL_CARD_MIB = 290
+# What trim's stacks add to that on a real card as large as the H100.
+STACKS_MIB = 670
 
 
 class CheckError(Exception):
@@ -142,7 +144,7 @@ def fill_card() -> Iterator[None]:
     call("cuInit", 0)
     call("cuCtxCreate_v2", ctypes.byref(context), 0, 0)
     call("cuMemGetInfo_v2", ctypes.byref(free), ctypes.byref(total))
-    left = total.value - free.value + (SMALL_CARD_MIB << 20)
+    left = total.value - free.value + ((SMALL_CARD_MIB + STACKS_MIB) << 20)
     call("cuMemAlloc_v2", ctypes.byref(ctypes.c_uint64()), ctypes.c_size_t(free.value - left))
     yield
     call("cuCtxDestroy_v2", context)

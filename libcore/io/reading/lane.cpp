@@ -34,8 +34,7 @@ Lane::Lane(const ReadInputs& inputs, size_t index) : rules_{inputs.interleaved, 
 void Lane::start(Runtime& runtime, double threads) {
   if (std::exchange(started_, true)) return;
   const double per_file = threads / static_cast<double>(streams_.size());
-  // Guessing takes a thread longer than inflating in order does, so it pays only where threads would otherwise wait.
-  const bool guess = per_file > 2 || runtime.expects_gpu();
+  const bool guess = guessing_pays(per_file) || runtime.expects_gpu();
   for (RecordStream& stream : streams_) stream.start(static_cast<int>(std::ceil(per_file)), guess);
 }
 

@@ -49,6 +49,9 @@ inline Span<uint8_t> alloc_text(Worker& worker, size_t bytes) {
 /// An available range of a file, in memory from `alloc_text`.
 Span<uint8_t> load_range(Worker& worker, const InputFile& file, uint64_t offset, size_t bytes);
 
+/// Guessing takes over twice the work of inflating in order, so it pays only where threads would otherwise wait.
+inline bool guessing_pays(double threads) { return threads > 2; }
+
 /// With `guess`, all batches inflate ordinary gzip at once, as they always do BGZF; without, they take turns.
 std::unique_ptr<TextSource> open_text_source(const InputFile& file, bool guess);
 

@@ -42,30 +42,20 @@ TEST_CASE("the earliest batch's failure is the one reported, and no later batch 
   CHECK(passed == 25);
 }
 
-TEST_CASE("a spare worker begins a batch only while another waits at a gate") {
-  Runtime runtime("test", quiet_options(Device::cpu, 4), {.spare_cpu_workers = true});
-  std::atomic<int> begun = 0, at_work = 0, most_at_work = 0;
-  runtime.run_batches([&](Worker&) {
-    most_at_work = std::max<int>(most_at_work, ++at_work);
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
-    --at_work;
-    return ++begun < 50;
-  });
-  CHECK(most_at_work <= 4);
-
-  Gate gate;
-  begun = 0;
-  runtime.for_each(6, [&](Worker& worker, size_t item) {
-    ++begun;
-    while (item == 0 && begun < 6) std::this_thread::yield();
-    worker.in_order(gate, [] {});
-  });
-  CHECK(begun == 6);
+TEST_CASE("work that the GPU refuses to start fails its batch") {
+  for (const Device device : devices()) {
+    if (device != Device::gpu) continue;
+    Runtime runtime("test", quiet_options(device, 1), {});
+    const auto scan_without_room = [](Worker& worker, size_t) {
+      worker.run(ExclusiveSum<uint32_t>{worker.alloc_zeroed<uint32_t>(1 << 20), worker.alloc<std::byte>(1)});
+    };
+    CHECK_THROWS_AS(runtime.for_each(1, scan_without_room), Error);
+  }
 }
 
 TEST_CASE("each track's batches pass its gate in order, and the workers gather on the tracks that are left") {
   for (const Device device : devices()) {
-    Runtime runtime("test", quiet_options(device, 3), {.spare_cpu_workers = true});
+    Runtime runtime("test", quiet_options(device, 3), {});
     struct Track {
       Gate taking, giving;
       size_t next = 0;

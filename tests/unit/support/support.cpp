@@ -13,7 +13,7 @@ namespace warpseq::test {
 const std::vector<Device>& devices() {
   static const std::vector<Device> found = []() -> std::vector<Device> {
     try {
-      gpu::start_cards(1);
+      gpu::start_cards(1, 0);
       return {Device::cpu, Device::gpu};
     } catch (const Error& error) {
       if (std::getenv("WARPSEQ_REQUIRE_GPU") != nullptr) throw;

@@ -1,4 +1,6 @@
 // Stands in for kernels/base/primitives.cu: the CPU's scans and sorts, queued on the stream in place of CUB's.
+#include <cuda_runtime_api.h>
+
 #include "kernels/base/primitives.hpp"
 #include "tests/emulator/memory.hpp"
 #include "tests/emulator/streams.hpp"
@@ -13,7 +15,7 @@ void queue_on_cpu(Stream stream, const Job& job, Spans... spans) {
   if (!(... && (spans.empty() || emulator::space_of(spans.data(), spans.size_bytes())))) {
     emulator::fail("a scan or sort was given a span that is not within device memory");
   }
-  if (job.scratch.size() < kScratchBytes) emulator::fail("a scan or sort was given too little scratch");
+  if (job.scratch.size() < kScratchBytes) stream.check(cudaErrorInvalidValue);
   emulator::queue(stream.cuda, [job] {
     run_cpu(job);
     emulator::fill_with_garbage(job.scratch);
