@@ -20,11 +20,24 @@ struct AffineRecurrence {
         extend_insertion(Lanes::splat(-insertion.extend)),
         floor(Lanes::splat(floor_score)) {}
 
+  /// E(i + 1, j) and F(i, j + 1).
+  WARPSEQ_INLINE Vector next_e(Vector e, Vector h) const {
+    return Lanes::add_max(e, extend_deletion, Lanes::add(h, open_deletion));
+  }
+  WARPSEQ_INLINE Vector next_f(Vector f, Vector h) const {
+    return Lanes::add_max(f, extend_insertion, Lanes::add(h, open_insertion));
+  }
+
   /// Returns H(i, j), and moves `e` on to the next row and `f` to the next column.
   WARPSEQ_INLINE Vector cell(Vector diagonal, Vector substitution, Vector& e, Vector& f) const {
-    const Vector h = Lanes::max3(Lanes::add_max(diagonal, substitution, e), f, floor);
-    e = Lanes::add_max(e, extend_deletion, Lanes::add(h, open_deletion));
-    f = Lanes::add_max(f, extend_insertion, Lanes::add(h, open_insertion));
+    Vector h;
+    if constexpr (requires { Lanes::kSumsStopAtFloor; }) {
+      h = Lanes::max3(Lanes::add(diagonal, substitution), f, e);
+    } else {
+      h = Lanes::max3(Lanes::add_max(diagonal, substitution, e), f, floor);
+    }
+    e = next_e(e, h);
+    f = next_f(f, h);
     return h;
   }
 };
