@@ -111,7 +111,10 @@ void run_cpu(const ListKmers& job) { for_each_item(job); }
 void run_cpu(const FindTiles& job) { for_each_item(job); }
 
 void run_cpu(const SumTiles& job) {
-  for (size_t item = 0; item < job.sample.size(); ++item) job.add(item, 0, 1);
+  for (size_t item = 0; item < job.sample.size(); ++item) {
+    uint64_t* sum = job.row(item);
+    for (const uint8_t quality : job.qualities(item)) *sum++ += SumTiles::term(quality);
+  }
 }
 
 }  // namespace warpseq::stats

@@ -227,16 +227,16 @@ struct SumTiles {
   int width = 0;
   Span<uint64_t> sums;  ///< [row][cycle]
 
-  /// Adds every `step`-th cycle of one read.
-  WARPSEQ_INLINE void add(size_t item, int first, int step) const {
+  /// The qualities that one item adds.
+  [[nodiscard]] WARPSEQ_INLINE Span<const uint8_t> qualities(size_t item) const {
     const size_t read = sample.read(item);
-    const Span<const uint8_t> qualities = sample.reads.qualities(read);
-    const int end = std::min(width, stretches.empty() ? static_cast<int>(qualities.size()) : stretches[read].end);
-    uint64_t* row = &sums[static_cast<size_t>(rows[item]) * width];
-    for (int cycle = first; cycle < end; cycle += step) {
-      atomic_add(row + cycle, (uint64_t{1} << kCountShift) + qualities[cycle] - kPhredOffset);
-    }
+    const Span<const uint8_t> all = sample.reads.qualities(read);
+    return all.first(std::min(width, stretches.empty() ? static_cast<int>(all.size()) : stretches[read].end));
   }
+  [[nodiscard]] WARPSEQ_INLINE uint64_t* row(size_t item) const {
+    return &sums[static_cast<size_t>(rows[item]) * width];
+  }
+  WARPSEQ_INLINE static uint64_t term(uint8_t quality) { return (uint64_t{1} << kCountShift) + quality - kPhredOffset; }
 };
 
 void run_cpu(const SurveyReads& job);

@@ -54,7 +54,10 @@ void occupy_closed_streams() {
 }
 
 /// A context makes eight work queues of each kind by default, and each adds to its start. The user's own setting wins.
-void shorten_cuda_start() { setenv("CUDA_DEVICE_MAX_CONNECTIONS", "4", 0); }
+void shorten_cuda_start() {
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "4", 0);
+  setenv("CUDA_DEVICE_MAX_COPY_CONNECTIONS", "2", 0);
+}
 
 int report(const char* program, Exit code, const char* message) {
   std::fprintf(stderr, "%s: %s\n", program, message);
