@@ -37,8 +37,8 @@ InputFile::InputFile(const std::string& path) : name_(path == "-" ? "standard in
   } else if (detected.compression != no_compression && format_ == Format::text) {
     fail(Exit::bad_input, "{} is compressed with something other than gzip; decompress it, or pipe it in.", name_);
   }
-  if (size_ || format_ == Format::alignments) return;
-  pipe_ = std::make_unique<PipeBuffer>([stream = std::shared_ptr<hFILE>(std::move(stream_))](Span<uint8_t> bytes) {
+  if (size_) return;
+  pipe_ = std::make_shared<PipeBuffer>([stream = std::shared_ptr<hFILE>(std::move(stream_))](Span<uint8_t> bytes) {
     const int64_t count = hread(stream.get(), bytes.data(), bytes.size());
     return count < 0 ? -errno : count;
   });
@@ -71,6 +71,11 @@ void InputFile::read_at(uint64_t offset, Span<uint8_t> bytes) const {
 uint64_t InputFile::decoded_bytes() const { return std::max<off_t>(lseek(descriptor_, 0, SEEK_CUR), 0); }
 
 htsFile* InputFile::decode() {
+  if (pipe_) {
+    const int relayed = relay(pipe_);
+    stream_.reset(relayed < 0 ? nullptr : hdopen(relayed, "r"));
+    if (!stream_) fail_to_read(errno);
+  }
   htsFile* file = hts_hopen(stream_.get(), name_.c_str(), "r");
   if (file == nullptr) fail(Exit::bad_input, "{} is damaged or cut off at its start.", name_);
   std::ignore = stream_.release();

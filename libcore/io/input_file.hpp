@@ -39,7 +39,8 @@ class InputFile {
   void discard_before(uint64_t offset) const;
   /// How far HTSlib's decoders have come in a regular file.
   [[nodiscard]] uint64_t decoded_bytes() const;
-  /// Hands a stream of alignments to HTSlib's decoders. The caller closes the result.
+  /// Hands a stream of alignments to HTSlib's decoders. The caller closes the result. To them, a pipe that cannot be
+  /// read just ends; `available` then throws.
   htsFile* decode();
 
  private:
@@ -55,7 +56,7 @@ class InputFile {
   Compression compression_ = Compression::none;
   Format format_ = Format::text;
   std::optional<uint64_t> size_;
-  std::unique_ptr<PipeBuffer> pipe_;
+  std::shared_ptr<PipeBuffer> pipe_;
 };
 
 /// Whether the two names lead to one regular file.

@@ -1,5 +1,8 @@
 #include "libcore/io/pipe_buffer.hpp"
 
+#include <sys/socket.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -9,6 +12,7 @@
 #include <mutex>
 #include <new>
 #include <thread>
+#include <vector>
 
 namespace warpseq {
 namespace {
@@ -103,6 +107,23 @@ void PipeBuffer::discard_before(uint64_t offset) {
   const std::scoped_lock lock(pipes().mutex);
   for (; state_->first_block < std::min(offset, state_->arrived) / kBlockBytes; ++state_->first_block)
     state_->blocks.pop_front();
+}
+
+int relay(std::shared_ptr<PipeBuffer> pipe) {
+  // Unlike a pipe, a socket can be written to without SIGPIPE once its reader has gone.
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return -1;
+  std::thread([pipe = std::move(pipe), end = ends[1], bytes = std::vector<uint8_t>(kBlockBytes)]() mutable {
+    uint64_t offset = 0;
+    for (int64_t count = 0; (count = pipe->wait_for(offset, bytes.size())) > 0;) {
+      pipe->copy(offset, Span<uint8_t>(bytes).first(count));
+      const ssize_t sent = send(end, bytes.data(), count, MSG_NOSIGNAL);
+      if (sent < 0 && errno != EINTR) break;
+      pipe->discard_before(offset += std::max<ssize_t>(sent, 0));
+    }
+    close(end);
+  }).detach();
+  return ends[0];
 }
 
 }  // namespace warpseq

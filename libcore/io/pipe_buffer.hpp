@@ -30,4 +30,7 @@ class PipeBuffer {
   std::shared_ptr<State> state_;
 };
 
+/// A descriptor that gives the pipe's bytes in order, for a library that reads by itself; or -1, with `errno` set.
+int relay(std::shared_ptr<PipeBuffer> pipe);
+
 }  // namespace warpseq

@@ -147,6 +147,17 @@ def test_one_program_may_write_all_the_pipes(warpseq, tmp_path, script):
     assert [json.loads((tmp_path / f"{name}.qc.json").read_text())["summary"]["reads"] for name in "ab"] == [30_000] * 2
 
 
+def test_a_damaged_pipe_of_alignments_does_not_hold_up_its_writer(refuses, tmp_path):
+    record = "r\t4\t*\t0\t0\t*\t*\t0\t0\t" + "ACGT" * 100 + "\t" + "I" * 400 + "\n"
+    (tmp_path / "in").write_text("@HD\tVN:1.6\n" + record * 30_000)
+    os.mkfifo(tmp_path / "a")
+    os.mkfifo(tmp_path / "b")
+    # The other pipe's first batch is under way when this one fails.
+    script = "tee b < in | sed '20s/I$//' > a"
+    with subprocess.Popen(["timeout", "20", "sh", "-c", script], cwd=tmp_path):
+        refuses(65, "qc", "b", "a", "--batch-size", 8000, naming="a is damaged", cwd=tmp_path, timeout=15)
+
+
 def test_a_small_card_still_reads_pipes_side_by_side(warpseq, tmp_path, device):
     write_fastq(tmp_path / "in", [make_read("r", "ACGT" * 25)] * 10)
     os.mkfifo(tmp_path / "a")

@@ -65,6 +65,7 @@ void AlignmentSource::advance() {
     ++next_number_;
   } while (status >= 0 && !view_of(next_.get(), next_number_).is_primary());
   next_ended_ = status < 0;
+  if (next_ended_) std::ignore = file_.available(0, 0);
   const bool is_cram = decoder_->is_cram != 0;
   const bool lacks_end = next_ended_ && !file_.size() &&
                          (is_cram ? cram_eof(decoder_->fp.cram) == 2
