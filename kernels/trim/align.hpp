@@ -5,7 +5,8 @@
 //
 // Each cell also carries where its path starts and a score of 1 a match, -1 a mismatch and -2 an indel. A match is a
 // cell of the last row, or of the last column, within the allowed errors. Myers' bit vectors give the costs alone at a
-// few operations a column, so the full cells are only computed near a match. Bound by that chain of operations.
+// few operations a column, so the full cells are only computed near a match, and not for an exact one that the costs
+// show to be the best. Bound by that chain of operations.
 #pragma once
 
 #include "kernels/trim/adapter.hpp"
@@ -47,7 +48,7 @@ class Aligner {
     if ((!adapter_.freedom.read_before && start > limit_) || (!adapter_.freedom.read_after && to < length_))
       return false;
     if (from <= std::min(to, length_) && next_candidate(from, std::min(to, length_) + 1) != kNowhere) return true;
-    return to >= length_ && may_match_at_end();
+    return to >= length_ && survey_end().may_match;
   }
 
   template <class Team>
@@ -57,13 +58,15 @@ class Aligner {
     for (int column = 1; freedom.read_after; ++column) {
       column = Team::first(column, last + 1, [&](int from, int to) { return next_candidate(from, to); });
       if (column == kNowhere) break;
+      if (const int end = best_.found() ? kNowhere : exact_end_near(column); end != kNowhere) return exact(end, rows_);
       for (; column <= last; ++column) {
         move_to(column);
         if (deepest_ < rows_ || cells_[rows_].cost > limit_) break;
         if (consider(rows_) && best_.errors == 0 && best_origin_ >= 0) return best_;
       }
     }
-    if (last == length_ && may_match_at_end()) {
+    if (const Ending ending = last == length_ ? survey_end() : Ending{}; ending.may_match) {
+      if (ending.winning_rows > 0 && !best_.found()) return exact(length_, ending.winning_rows);
       move_to(length_);
       for (int row = deepest_; row >= (freedom.adapter_after ? 1 : rows_); --row) consider(row);
     }
@@ -77,6 +80,13 @@ class Aligner {
     int origin;  ///< the column where the path starts, or minus its row
     int16_t cost, score;
   };
+
+  struct Ending {
+    bool may_match = false;
+    int winning_rows = 0;  ///< of an exact match that beats all others at the read's end, if the costs show one
+  };
+
+  WARPSEQ_INLINE static Match exact(int end, int rows) { return {end - rows, end, rows, 0}; }
 
   /// The costs after `column` bases; exact wherever they are within the limit.
   [[nodiscard]] WARPSEQ_INLINE CostColumn costs_at(int column) const {
@@ -99,16 +109,37 @@ class Aligner {
     return kNowhere;
   }
 
-  [[nodiscard]] WARPSEQ_INLINE bool may_match_at_end() const {
-    if (!adapter_.freedom.adapter_after && adapter_.freedom.read_after) return false;
-    if (rows_ > 64) return true;
+  /// Where an exact match ends that overlaps by half any match that ends from `column` on, and so replaces it.
+  [[nodiscard]] WARPSEQ_INLINE int exact_end_near(int column) const {
+    if (rows_ > 64 || rows_ < adapter_.min_overlap || !adapter_.freedom.read_before) return kNowhere;
+    CostColumn costs = costs_at(column - 1);
+    for (const int last = std::min(length_, column + rows_ / 2 - limit_); column <= last; ++column) {
+      costs.advance(adapter_, bases_[column - 1]);
+      if (costs.last_cost == 0 && column >= rows_) return column;
+    }
+    return kNowhere;
+  }
+
+  [[nodiscard]] WARPSEQ_INLINE Ending survey_end() const {
+    const Freedom freedom = adapter_.freedom;
+    if (!freedom.adapter_after && freedom.read_after) return {};
+    if (rows_ > 64) return {true};
     const CostColumn costs = costs_at(length_);
-    int cost = 0;
+    // A match with errors loses at least 2 points for each, and spans at most one more base of the read.
+    int cost = 0, exact_rows = 0, rival_score = 0, rival_span = 0;
     for (int row = 1; row <= rows_; ++row) {
       cost += static_cast<int>(costs.rises >> (row - 1) & 1) - static_cast<int>(costs.falls >> (row - 1) & 1);
-      if (row >= adapter_.min_overlap && cost <= adapter_.max_errors[row]) return true;
+      if (row < adapter_.min_overlap || cost > adapter_.max_errors[row]) continue;
+      if (cost == 0) {
+        exact_rows = row;
+      } else {
+        rival_score = std::max(rival_score, row - 2 * cost);
+        rival_span = std::max(rival_span, row + cost);
+      }
     }
-    return false;
+    const bool wins = freedom.adapter_after && freedom.read_before && exact_rows <= length_ &&
+                      rival_score < exact_rows && rival_span <= exact_rows + rows_ / 2;
+    return {exact_rows > 0 || rival_span > 0, wins ? exact_rows : 0};
   }
 
   [[nodiscard]] WARPSEQ_INLINE int indel_cost() const { return adapter_.max_indels > 0 ? 1 : kHopeless; }
