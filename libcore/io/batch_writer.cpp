@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <future>
 #include <memory>
 #include <vector>
 
@@ -22,10 +23,13 @@ deflate::Compress make_job(Span<const uint8_t> bytes, Encoding encoding, Span<st
 }
 
 /// Replaces each of the `blocks` of `bytes` that libdeflate can make smaller, and returns them packed again.
-Span<uint8_t> shrink_blocks(Span<const uint8_t> bytes, int level, Span<uint8_t> blocks) {
-  constexpr std::array kLibraryLevels = {6, 7, 9, 10, 12};
+Span<uint8_t> shrink_blocks(Span<const uint8_t> bytes, Encoding encoding, Span<uint8_t> blocks) {
+  // A level means to libdeflate what it does in fastp, or for BAM in samtools.
+  constexpr std::array kBamLevels = {6, 7, 8, 10, 12};
+  const int level =
+      encoding.content == Content::fastq ? encoding.level : kBamLevels.at(encoding.level - deflate::kBestLevel - 1);
   const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> compressor(
-      libdeflate_alloc_compressor(kLibraryLevels.at(level - deflate::kBestLevel - 1)), libdeflate_free_compressor);
+      libdeflate_alloc_compressor(level), libdeflate_free_compressor);
   if (!compressor) throw std::bad_alloc();
   std::vector<uint8_t> trial(deflate::kBlockBytes + deflate::kStoredHeaderBytes);
 
@@ -47,6 +51,26 @@ Span<uint8_t> shrink_blocks(Span<const uint8_t> bytes, int level, Span<uint8_t> 
   return {blocks.data(), to};
 }
 
+Span<uint8_t> shrink_in_parallel(Span<const uint8_t> bytes, Encoding encoding, Span<uint8_t> blocks, int threads) {
+  const size_t share = round_up(divide_up<size_t>(bytes.size(), threads), deflate::kBlockBytes);
+  std::vector<std::future<Span<uint8_t>>> parts;
+  for (size_t at = 0, from = 0; at < bytes.size(); at += share) {
+    const Span<const uint8_t> input = bytes.subspan(at, std::min(share, bytes.size() - at));
+    const size_t first = from;
+    for (size_t done = 0; done < input.size(); done += deflate::kBlockBytes)
+      from += deflate::framed_bytes(&blocks[from]);
+    parts.push_back(std::async(at == 0 ? std::launch::deferred : std::launch::async, shrink_blocks, input, encoding,
+                               blocks.subspan(first, from - first)));
+  }
+  size_t size = 0;
+  for (std::future<Span<uint8_t>>& part : parts) {
+    const Span<uint8_t> shrunk = part.get();
+    std::memmove(&blocks[size], shrunk.data(), shrunk.size());
+    size += shrunk.size();
+  }
+  return blocks.first(size);
+}
+
 }  // namespace
 
 Span<const uint8_t> compress(Worker& worker, Span<const uint8_t> bytes, Encoding encoding) {
@@ -57,7 +81,7 @@ Span<const uint8_t> compress(Worker& worker, Span<const uint8_t> bytes, Encoding
   worker.run(job);
   const Span<uint8_t> blocks = worker.download(job.output.first(worker.fetch(job.output_size)));
   if (encoding.level <= deflate::kBestLevel) return blocks;
-  return shrink_blocks(worker.download(bytes), encoding.level, blocks);
+  return shrink_in_parallel(worker.download(bytes), encoding, blocks, worker.host_threads());
 }
 
 BatchWriter::BatchWriter(OutputFile& file, Encoding encoding) : file_(file), encoding_(encoding) {
@@ -71,7 +95,7 @@ void BatchWriter::write_now(Span<const uint8_t> bytes) {
   uint64_t size = 0;
   deflate::run_cpu(make_job(bytes, encoding_, scratch.as<std::byte>(), output.as<uint8_t>(), &size));
   const Span<uint8_t> blocks = output.as<uint8_t>().first(size);
-  file_.write(encoding_.level <= deflate::kBestLevel ? blocks : shrink_blocks(bytes, encoding_.level, blocks));
+  file_.write(encoding_.level <= deflate::kBestLevel ? blocks : shrink_blocks(bytes, encoding_, blocks));
 }
 
 void BatchWriter::write(Worker& worker, Span<const uint8_t> bytes, const Observer& placed) {

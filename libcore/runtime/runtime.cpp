@@ -55,7 +55,9 @@ Runtime::Workers& Runtime::workers() {
     }
     for (int stream = 0; stream < workload_.streams_per_gpu; ++stream) {
       for (const gpu::Card& card : cards_) {
-        gpu_workers_.push_back(std::make_unique<Worker>(static_cast<int>(gpu_workers_.size()), card.index, sequencer_));
+        const int share = divide_up(threads(), workload_.streams_per_gpu * static_cast<int>(cards_.size()));
+        gpu_workers_.push_back(
+            std::make_unique<Worker>(static_cast<int>(gpu_workers_.size()), card.index, sequencer_, share));
       }
     }
     chosen_ = true;

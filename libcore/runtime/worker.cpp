@@ -7,9 +7,10 @@
 
 namespace warpseq {
 
-Worker::Worker(int index, int card, Sequencer& sequencer)
+Worker::Worker(int index, int card, Sequencer& sequencer, int host_threads)
     : index_(index),
       card_(card),
+      host_threads_(host_threads),
       sequencer_(sequencer),
       stream_(card == kNoCard ? Stream{} : gpu::create_stream(card)),
       arena_(card == kNoCard ? Memory::host : Memory::device) {}

@@ -15,7 +15,7 @@ class Worker {
  public:
   static constexpr int kNoCard = -1;
 
-  Worker(int index, int card, Sequencer& sequencer);
+  Worker(int index, int card, Sequencer& sequencer, int host_threads = 1);
   ~Worker();
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
@@ -23,6 +23,8 @@ class Worker {
   /// From 0 to the runtime's `worker_count()`, for a stage's own state per worker.
   [[nodiscard]] int index() const { return index_; }
   [[nodiscard]] int card() const { return card_; }
+  /// Its share of the run's threads, for long work that only the host can do. A CPU worker's is 1.
+  [[nodiscard]] int host_threads() const { return host_threads_; }
   [[nodiscard]] bool on_gpu() const { return stream_.on_gpu(); }
   [[nodiscard]] Stream stream() const { return stream_; }
 
@@ -129,6 +131,7 @@ class Worker {
 
   int index_;
   int card_;
+  int host_threads_;
   Sequencer& sequencer_;
   uint64_t ticket_ = 0;
   Stream stream_;

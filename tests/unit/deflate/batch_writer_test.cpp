@@ -20,7 +20,7 @@ Span<const uint8_t> bytes_of(std::string_view text) {
 /// Writes the first piece as a header, and each other piece as a batch.
 void write_pieces(Device device, const std::string& path, Encoding encoding, const std::vector<std::string>& pieces,
                   const BatchWriter::Observer& placed = {}) {
-  Runtime runtime("test", test::quiet_options(device), {});
+  Runtime runtime("test", test::quiet_options(device, 9), {});
   Outputs outputs({});
   BatchWriter writer(outputs.open(path), encoding);
   writer.write_now(bytes_of(pieces[0]));
