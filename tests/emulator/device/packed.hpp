@@ -79,6 +79,10 @@ inline unsigned __dp4a(unsigned a, unsigned b, unsigned sum) {
   return warpseq::emulator::dot_product<std::uint8_t>(a, b, sum);
 }
 inline int __dp4a(int a, int b, int sum) { return warpseq::emulator::dot_product<std::int8_t>(a, b, sum); }
+inline unsigned __dp2a_lo(unsigned halves, unsigned bytes, unsigned sum) {
+  return sum + (halves & 0xffff) * (bytes & 0xff) + (halves >> 16) * (bytes >> 8 & 0xff);
+}
+inline unsigned __dp2a_hi(unsigned halves, unsigned bytes, unsigned sum) { return __dp2a_lo(halves, bytes >> 16, sum); }
 inline unsigned __vsadu4(unsigned a, unsigned b) { return __dp4a(__vabsdiffu4(a, b), 0x01010101U, 0U); }
 
 // DPX. The sum wraps.
