@@ -19,7 +19,8 @@ class AcrossLanes {
   [[nodiscard]] HWY_INLINE Vector shift_in(Vector first, Vector values) const {
     const auto words = hn::BitCast(Words(), values);
     auto moved = hn::TableLookupLanes(words, hn::IndicesFromVec(Words(), word_before_));
-    if constexpr (sizeof(Score) == 2) moved = hn::Or(hn::ShiftLeft<16>(words), hn::ShiftRight<16>(moved));
+    constexpr int kBits = 8 * sizeof(Score);
+    if constexpr (kBits < 32) moved = hn::Or(hn::ShiftLeft<kBits>(words), hn::ShiftRight<32 - kBits>(moved));
     return Lanes::select(hn::FirstN(Tag(), 1), first, hn::BitCast(Tag(), moved));
   }
 
@@ -80,7 +81,7 @@ class AcrossLanes {
 
   static HWY_INLINE Vector move(Vector values, const Move& how, bool between_blocks) {
 #if HWY_TARGET <= HWY_AVX3
-    if (between_blocks) {
+    if (between_blocks && sizeof(Score) > 1) {
       return Vector{sizeof(Score) == 2 ? _mm512_permutexvar_epi16(how.lanes.raw, values.raw)
                                        : _mm512_permutexvar_epi32(how.lanes.raw, values.raw)};
     }

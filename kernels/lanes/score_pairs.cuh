@@ -18,7 +18,7 @@ struct ScorePairs {
   /// Lane i gets `value_of(i)`.
   template <class Function>
   static __device__ Vector gather(Function value_of) {
-    return (value_of(0) & 0xffff) | static_cast<uint32_t>(value_of(1)) << 16;
+    return __byte_perm(value_of(0), value_of(1), 0x5410);
   }
   static __device__ void store(Vector vector, int16_t* values) {
     values[0] = static_cast<int16_t>(vector);
@@ -39,18 +39,6 @@ struct ScorePairs {
   static __device__ bool any(Mask mask) { return mask != 0; }
   static __device__ bool any_greater(Vector a, Vector b) { return max(a, b) != b; }
   static __device__ Vector select(Mask mask, Vector yes, Vector no) { return (yes & mask) | (no & ~mask); }
-};
-
-/// For local alignments whose floor is `kFloor`, which exceeds any gap's opening. Opening a gap then always carries
-/// from the low lane, so it is a plain 32-bit sum, which need not wait for the integer pipe.
-struct RaisedScorePairs : ScorePairs {
-  static constexpr int kFloor = 256;
-
-  /// The sum, or the floor.
-  static __device__ Vector extend(Vector score, Vector gain) { return add_max(score, gain, splat(kFloor)); }
-  static __device__ Vector highest(Vector a, Vector b, Vector c) { return max3(a, b, c); }
-  /// `penalty` is negative.
-  static __device__ Vector add(Vector score, Vector penalty) { return score + (penalty - 0x10000U); }
 };
 
 }  // namespace warpseq::lanes

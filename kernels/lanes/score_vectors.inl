@@ -40,10 +40,8 @@ using ScoreVectors = VectorsOf<int16_t>;
 /// For local alignments whose floor is `kFloor`. Sums saturate, so no score needs raising to it.
 struct ByteVectors : VectorsOf<int8_t> {
   static constexpr int kFloor = -128;
+  static constexpr bool kSumsStopAtFloor = true;
 
   static HWY_INLINE Vector add(Vector a, Vector b) { return SaturatedAdd(a, b); }
-  static HWY_INLINE Vector extend(Vector score, Vector gain) { return add(score, gain); }
-  static HWY_INLINE Vector highest(Vector a, Vector b, Vector c) { return Max(a, Max(b, c)); }
-  static HWY_INLINE Vector max3(Vector a, Vector b, Vector /*floor*/) { return Max(a, b); }
   static HWY_INLINE Vector add_max(Vector a, Vector b, Vector c) { return Max(add(a, b), c); }
 };

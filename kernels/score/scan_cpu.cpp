@@ -1,6 +1,5 @@
 // Each byte of a vector has a target of its own. A tile holds a few of the targets' positions, with their scores
-// against every letter, and the queries' residues are its rows. Bound by the vector pipes: 9 operations a cell, or 2
-// ungapped.
+// against every letter, and the queries' residues are its rows. Bound by the vector pipes: 9 operations a cell.
 
 #include <algorithm>
 #include <numeric>
@@ -40,7 +39,6 @@ class Scanner {
     }
   }
 
-  template <bool kGapped>
   void scan_all() const {
     for (size_t first = 0, last = 0; first < job_.queries.size(); first = last) {
       int rows = job_.queries[last++].length;
@@ -51,7 +49,7 @@ class Scanner {
       for (size_t target = 0; target < job_.targets.size(); target += Lanes::kCount) {
         size_t targets[Lanes::kCount];
         std::iota(targets, targets + Lanes::kCount, target);
-        scan<kGapped>(first, last - first, {targets, std::min<size_t>(Lanes::kCount, job_.targets.size() - target)});
+        scan(first, last - first, {targets, std::min<size_t>(Lanes::kCount, job_.targets.size() - target)});
       }
     }
   }
@@ -60,11 +58,11 @@ class Scanner {
     for (size_t query = 0; query < job_.queries.size(); ++query) {
       size_t targets[Lanes::kCount], count = 0;
       for (size_t target = 0; target < job_.targets.size(); ++target) {
-        uint8_t& score = job_.score(query, target);
+        uint32_t& score = job_.score(query, target);
         if (job_.queries[query].passes(job_.targets[target], score)) targets[count++] = target;
         score = 0;
         if (count == Lanes::kCount || (count > 0 && target + 1 == job_.targets.size())) {
-          scan<true>(query, 1, {targets, std::exchange(count, 0)});
+          scan(query, 1, {targets, std::exchange(count, 0)});
         }
       }
     }
@@ -99,10 +97,10 @@ class Scanner {
   }
 
   /// The first of `targets` is the longest.
-  template <bool kGapped>
   HWY_NOINLINE void scan(size_t first_query, size_t query_count, Span<const size_t> targets) const {
     constexpr int kRegisters = HWY_TARGET <= HWY_AVX3 ? 32 : 16;
-    constexpr int kColumns = kRegisters / (kGapped ? 4 : 2), kPerRow = kGapped ? 2 : 1;
+    constexpr int kColumns = kRegisters / 4, kPerRow = 2;
+    const AffineRecurrence<Lanes> recurrence(job_.scheme.gap, job_.scheme.gap, Lanes::kFloor);
     const Span<const Entry> queries = job_.queries.subspan(first_query, query_count);
     Vector profile[kCodes][kColumns], bests[kSharedQueries];
     auto* const boundaries = reinterpret_cast<Vector*>(job_.scratch.data());
@@ -115,14 +113,14 @@ class Scanner {
       make_profile(targets, column, profile);
       Vector* boundary = boundaries;
       for (size_t query = 0; query < query_count; ++query) {
-        ScanTile<Lanes, kGapped, kColumns> tile(job_.scheme.gap);
+        ScanTile<Lanes, kColumns> tile(recurrence);
         Vector best = bests[query];
         for (const uint8_t code : Span<const uint8_t>(job_.query_codes + queries[query].start, queries[query].length)) {
-          Vector f = boundary[kPerRow - 1];
+          Vector f = boundary[1];
           const Vector* const gains = profile[code];
           tile.advance([gains](int j) { return gains[j]; }, boundary[0], f, best);
           boundary[0] = tile.h[kColumns - 1];
-          if (kGapped) boundary[1] = f;
+          boundary[1] = f;
           boundary += kPerRow;
         }
         bests[query] = best;
@@ -132,7 +130,7 @@ class Scanner {
       int8_t scores[Lanes::kCount];
       Lanes::store(bests[query], scores);
       for (size_t lane = 0; lane < targets.size(); ++lane) {
-        job_.score(first_query + query, targets[lane]) = static_cast<uint8_t>(scores[lane] - Lanes::kFloor);
+        job_.score(first_query + query, targets[lane]) = scores[lane] - Lanes::kFloor;
       }
     }
   }
@@ -143,8 +141,7 @@ class Scanner {
 
 void scan(const Scan& job) {
   const Scanner scanner(job);
-  if (job.kind == ScanKind::gapped_if_passed) return scanner.scan_passed();
-  return job.kind == ScanKind::gapped ? scanner.scan_all<true>() : scanner.scan_all<false>();
+  job.only_passed ? scanner.scan_passed() : scanner.scan_all();
 }
 
 size_t boundary_bytes(const Scan& job) { return 2 * sizeof(Vector) * std::max(job.longest_query, kSharedRows); }

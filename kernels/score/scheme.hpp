@@ -22,8 +22,8 @@ inline constexpr uint8_t kPadding = kCodes - 1;
 /// In DNA, the code after A, C, G and T. It matches nothing.
 inline constexpr uint8_t kAmbiguousBase = 4;
 
-// These keep every score within 29 bits.
-inline constexpr int kLongestSequence = 100'000;
+// These keep every score within 29 bits. A search may have longer proteins, as its gaps cost less.
+inline constexpr int kLongestSequence = 100'000, kLongestProtein = 1'000'000;
 inline constexpr int kLargestSubstitution = 100;
 inline constexpr int kLargestGapCost = 1000;
 

@@ -1,13 +1,9 @@
 // The columns are cut into strips, and each lane holds a run of a strip's columns, as in Farrar's layout
 // (Bioinformatics 23:156, 2007). A score in the strip's column j is kept with j * extend added, so that an insertion
-// loses nothing as it goes on, and align/affine.inl becomes
-//   T(i, j)     = max(H(i - 1, j - 1) + s(i, j) + extend, E(i, j), j * extend if local)
-//   E(i + 1, j) = max(E(i, j), T(i, j) - open) - extend
-//   F(i, j + 1) = max(F(i, j), T(i, j) - open)
-//   H(i, j)     = max(T(i, j), F(i, j))
-// No deletion opens from an insertion, since the other order scores the same. What F brings from earlier lanes is one
-// running maximum for each row, which the next row applies as it reads H. Bound by the vector pipes, with 9 to 11
-// operations a cell, and in narrow strips by the latency of that maximum.
+// loses nothing as it goes on, and the floor of a local alignment is a ramp. Both kinds of gap open from T, the best
+// score without an insertion, since an insertion and then a deletion score as the other order does. F is then a running
+// maximum, and what it brings from earlier lanes is applied by the next row as it reads H. Bound by the vector pipes,
+// with 10 to 12 operations a cell, and in narrow strips by the latency of that maximum.
 
 #include <algorithm>
 #include <cstring>
@@ -29,6 +25,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 // clang-format off
 #include "kernels/lanes/score_vectors.inl"
 #include "kernels/lanes/score_across.inl"
+#include "kernels/align/affine.inl"
 // clang-format on
 
 /// Of one lane in a strip. The rows of H and E then stay in the first cache.
@@ -128,7 +125,8 @@ class StripedPair {
     if (run < 1) __builtin_unreachable();
     const int step = gap_.extend, rows = task_.rows, last_lane = (columns - 1) / run, last_k = (columns - 1) % run;
     const AcrossLanes<Lanes> across = across_;
-    const Vector open = Lanes::splat(-gap_.open), extend = Lanes::splat(-step), floor = Lanes::splat(kFloor);
+    const AffineRecurrence<Lanes> recurrence(gap_, {gap_.open, 0}, kFloor);
+    const Vector floor = recurrence.floor;
     const bool keeps_side = !kLocal || first + columns < task_.columns;
     const uint8_t* target = job_.targets + task_.target;
     const ptrdiff_t direction = job_.direction;
@@ -145,11 +143,10 @@ class StripedPair {
         const Vector e = strip.e[k];
         const Vector t =
             Lanes::add_max(Lanes::max(diagonal, brought), gains[k], kLocal ? Lanes::max(e, strip.ramp[k]) : e);
-        const Vector opened = Lanes::add(t, open);
         diagonal = above[k];
         here[k] = Lanes::max(t, f);
-        strip.e[k] = Lanes::add(Lanes::max(e, opened), extend);
-        f = Lanes::max(f, opened);
+        strip.e[k] = recurrence.next_e(e, t);
+        f = recurrence.next_f(f, t);
         highest = Lanes::max(highest, kLocal ? hn::Sub(t, strip.ramp[k]) : t);
       }
       corner = sides[row].h;

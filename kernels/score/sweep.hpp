@@ -10,6 +10,7 @@ namespace warpseq::score {
 struct Task {
   uint32_t query = 0, target = 0;
   int columns = 0, rows = 0;
+  int band = kLongestProtein;  ///< a local sweep may leave out the cells that are further from the main diagonal
 };
 
 /// Of equal scores, the one with the fewest rows wins, and then the one with the fewest columns.
@@ -29,6 +30,8 @@ enum class Bound { anywhere, edge, corner };
 struct Sweep {
   /// Tasks with longer sides than this get a whole warp, or a whole vector, each.
   static constexpr int kLongSide = 2000;
+  /// The others take a GPU's team one pass for each this many columns.
+  static constexpr int kTeamColumns = 160;
 
   Scheme scheme;
   const uint8_t *queries = nullptr, *targets = nullptr;

@@ -22,7 +22,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 struct OneThread {
   static constexpr int kColumns = 8;
-  static constexpr bool kSpreads = false;
+  static constexpr bool kLoadsAhead = false;
 
   static constexpr int rank() { return 0; }
   static constexpr int size() { return 1; }
@@ -31,10 +31,6 @@ struct OneThread {
   template <class Vector>
   static HWY_INLINE Vector from_before(Vector value) {
     return value;
-  }
-  template <class Vector>
-  static HWY_INLINE Vector enter(Vector stored, Vector /*passed*/) {
-    return stored;
   }
   template <class Vector>
   static HWY_INLINE Vector exchange(Vector value, int /*distance*/) {

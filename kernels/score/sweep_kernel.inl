@@ -2,8 +2,6 @@
 // registers and sweeps it down all rows. The threads of a team hold neighbouring tiles, each a row behind the last, and
 // the team's last column goes through memory. Bound by the integer pipes: 7 operations a cell on a GPU, 12 on a CPU.
 //
-// A team that `kSpreads` gives all lanes to one pair: they hold neighbouring tiles as a team's threads do.
-//
 // Lanes that are shorter than their neighbours are padded. Padding only loses, so it never holds a local best.
 //
 // Include it after sweep.hpp and affine.inl, inside the namespace that uses it.
@@ -68,26 +66,28 @@ class SweepGroup {
   WARPSEQ_INLINE SweepGroup(const Sweep& job, Team team, size_t first_task, SweepRow<Lanes>* boundary)
       : job_(job), team_(team), first_task_(first_task), boundary_(boundary) {
     for (int lane = 0; lane < Lanes::kCount; ++lane) {
-      const size_t task = first_task + (kSpreads ? 0 : lane);
+      const size_t task = first_task + lane;
       tasks_[lane] = task < job.tasks.size() ? job.tasks[task] : Task{};
       rows_ = std::max(rows_, tasks_[lane].rows);
       columns_ = std::max(columns_, tasks_[lane].columns);
+      if (task < job.tasks.size()) band_ = std::max(band_, tasks_[lane].band);
     }
-    rows_ = team.longest(rows_) + kLastLag;
+    rows_ = team.longest(rows_);
+    band_ = team.longest(band_);
     columns_ = team.longest(columns_);
   }
 
   WARPSEQ_INLINE void run() {
     for (int row = team_.rank(); row < rows_; row += team_.size()) {
       const Vector code = Lanes::gather([&](int lane) {
-        return Scores::row_code(code_of(job_.targets + tasks_[lane].target, tasks_[lane].rows, row - lag(lane)));
+        return Scores::row_code(code_of(job_.targets + tasks_[lane].target, tasks_[lane].rows, row));
       });
       boundary_[row] = {code, Lanes::splat(border(row + 1)), Lanes::splat(border(row + 1) - job_.scheme.gap.of(1))};
     }
     BestEnd<Lanes> best{Lanes::splat(kFloor), Lanes::splat(0), Lanes::splat(0)};
-    for (int column = 0; column < columns_; column += (team_.size() + kLastLag) * kColumns) {
+    for (int column = 0; column < columns_; column += team_.size() * kColumns) {
       team_.synchronize();
-      sweep_tile(column + team_.rank() * kColumns, best);
+      sweep_tile(column, best);
     }
     for (int distance = 1; distance < team_.size(); distance *= 2) {
       best.offer({team_.exchange(best.score, distance), team_.exchange(best.rows, distance),
@@ -98,32 +98,14 @@ class SweepGroup {
     Lanes::store(best.rows, rows);
     Lanes::store(best.columns, columns);
     for (int lane = 0; lane < Lanes::kCount; ++lane) {
-      const size_t task = first_task_ + (kSpreads ? 0 : lane);
-      if (team_.rank() != 0 || task >= job_.tasks.size()) continue;
-      const End end{scores[lane], columns[lane], rows[lane]};
-      if (lag(lane) == 0 || end.beats(job_.ends[task])) job_.ends[task] = end;
+      const size_t task = first_task_ + lane;
+      if (team_.rank() == 0 && task < job_.tasks.size()) job_.ends[task] = {scores[lane], columns[lane], rows[lane]};
     }
   }
 
  private:
   static constexpr int kColumns = Team::kColumns;
   static constexpr int kFloor = kLocal ? 0 : kLowest<typename Lanes::Score>;
-
-  static constexpr bool kSpreads = Team::kSpreads;
-  static constexpr int kLastLag = kSpreads ? Lanes::kCount - 1 : 0;
-
-  /// How many rows a lane is behind the first, and how many tiles ahead.
-  static WARPSEQ_INLINE int lag(int lane) { return kSpreads ? lane : 0; }
-
-  /// `value_of(lag)` in each lane.
-  template <class Function>
-  static WARPSEQ_INLINE Vector by_lag(Function value_of) {
-    if constexpr (kSpreads) {
-      return Lanes::gather(value_of);
-    } else {
-      return Lanes::splat(value_of(0));
-    }
-  }
 
   [[nodiscard]] WARPSEQ_INLINE int code_of(const uint8_t* codes, int length, int place) const {
     return place >= 0 && place < length ? codes[static_cast<ptrdiff_t>(place * job_.direction)] : kPadding;
@@ -135,23 +117,16 @@ class SweepGroup {
     return std::max(-job_.scheme.gap.of(length), int{kFloor});
   }
 
-  WARPSEQ_INLINE void sweep_tile(int first_column, BestEnd<Lanes>& best) const {
+  WARPSEQ_INLINE void sweep_tile(int team_column, BestEnd<Lanes>& best) const {
+    const int first_column = team_column + team_.rank() * kColumns;
     const GapCost gap = job_.scheme.gap;
     const AffineRecurrence<Lanes> recurrence(gap, gap, kFloor);
     const Scores scores(job_.scheme, [&](int lane, int j) {
-      return code_of(job_.queries + tasks_[lane].query, tasks_[lane].columns, first_column + lag(lane) * kColumns + j);
+      return code_of(job_.queries + tasks_[lane].query, tasks_[lane].columns, first_column + j);
     });
     const Vector own_rows = Lanes::gather([&](int lane) { return tasks_[lane].rows; });
     const Vector own_columns = Lanes::gather([&](int lane) { return tasks_[lane].columns; });
-    const Vector lags = by_lag([](int behind) { return -behind; });
-    const auto columns_to = [&](int j) {
-      return by_lag([&](int ahead) { return first_column + ahead * kColumns + j; });
-    };
-    Vector borders[kColumns + 1];
-    WARPSEQ_SCORE_UNROLL
-    for (int j = 0; j <= kColumns; ++j) {
-      borders[j] = by_lag([&](int ahead) { return border(first_column + ahead * kColumns + j); });
-    }
+    const auto columns_to = [&](int j) { return Lanes::splat(first_column + j); };
 
     // A local sweep keeps its best row in `kept`, and the others their last row. `top` is the best of the rows so far,
     // or of their last columns.
@@ -159,28 +134,33 @@ class SweepGroup {
     typename Lanes::Mask is_last[kColumns];
     WARPSEQ_SCORE_UNROLL
     for (int j = 0; j < kColumns; ++j) {
-      h[j] = borders[j + 1];
+      h[j] = Lanes::splat(border(first_column + j + 1));
       e[j] = Lanes::add(h[j], recurrence.open_deletion);
       kept[j] = recurrence.floor;
       is_last[j] = Lanes::equal(own_columns, columns_to(j + 1));
     }
     Vector top = kLocal ? Lanes::add_max(best.score, Lanes::splat(-1), recurrence.floor) : recurrence.floor;
-    Vector top_rows = Lanes::splat(0), corner = borders[0], f = recurrence.floor;
+    Vector top_rows = Lanes::splat(0), corner = Lanes::splat(border(first_column)), f = recurrence.floor;
     const auto keep = [&](typename Lanes::Mask lanes) {
       WARPSEQ_SCORE_UNROLL
       for (int j = 0; j < kColumns; ++j) kept[j] = Lanes::select(lanes, h[j], kept[j]);
     };
 
     SweepRow<Lanes>* const boundary = boundary_;
-    const int rows = rows_;
-    for (int step = 0; step < rows + team_.size() - 1; ++step) {
+    // The first row lies outside the band, so that the next has its diagonal. Rows after the last still hold the floor.
+    const int first_row = kLocal ? std::max(team_column - band_ - 1, 0) : 0;
+    const int rows = kLocal ? std::min(team_column + team_.size() * kColumns + band_, rows_) : rows_;
+    SweepRow<Lanes> ahead = boundary[std::min(first_row, rows_ - 1)];
+    for (int step = first_row; step < rows + team_.size() - 1; ++step) {
       const Vector passed_h = team_.from_before(h[kColumns - 1]), passed_f = team_.from_before(f);
       const int row = step - team_.rank();
-      if (row < 0 || row >= rows) continue;
+      if (row < first_row || row >= rows) continue;
       Vector gains[kColumns], diagonal = corner, value = recurrence.floor;
-      scores.look_up(boundary[row].code, gains);
-      corner = team_.rank() == 0 ? team_.enter(boundary[row].h, passed_h) : passed_h;
-      f = team_.rank() == 0 ? team_.enter(boundary[row].f, passed_f) : passed_f;
+      const SweepRow<Lanes>& own = Team::kLoadsAhead ? ahead : boundary[row];
+      scores.look_up(own.code, gains);
+      corner = team_.rank() == 0 ? own.h : passed_h;
+      f = team_.rank() == 0 ? own.f : passed_f;
+      if (Team::kLoadsAhead && row + 1 < rows) ahead = boundary[row + 1];
       WARPSEQ_SCORE_UNROLL
       for (int j = 0; j < kColumns; ++j) {
         const Vector above = h[j];
@@ -189,32 +169,19 @@ class SweepGroup {
         if (!kLocal) value = Lanes::select(is_last[j], h[j], value);
         if (kLocal && j % 2 == 1) value = Lanes::max3(value, h[j - 1], h[j]);
       }
-      if (team_.rank() == team_.size() - 1 && row >= kLastLag) {
-        boundary[row - kLastLag].h = h[kColumns - 1];
-        boundary[row - kLastLag].f = f;
-      }
-      const auto rows_to = [&](int count) {
-        return kSpreads ? Lanes::add(Lanes::splat(count), lags) : Lanes::splat(count);
-      };
-      if (row < kLastLag) {
-        const auto waiting = Lanes::greater(Lanes::splat(0), rows_to(row));
-        value = Lanes::select(waiting, recurrence.floor, value);
-        corner = Lanes::select(waiting, borders[0], corner);
-        WARPSEQ_SCORE_UNROLL
-        for (int j = 0; j < kColumns; ++j) {
-          h[j] = Lanes::select(waiting, borders[j + 1], h[j]);
-          e[j] = Lanes::select(waiting, Lanes::add(h[j], recurrence.open_deletion), e[j]);
-        }
+      if (team_.rank() == team_.size() - 1) {
+        boundary[row].h = h[kColumns - 1];
+        boundary[row].f = f;
       }
       if (Lanes::any_greater(value, top)) {
         auto better = Lanes::greater(value, top);
-        if (!kLocal) better = Lanes::both(better, Lanes::greater(own_rows, rows_to(row)));
+        if (!kLocal) better = Lanes::both(better, Lanes::greater(own_rows, Lanes::splat(row)));
         top = Lanes::select(better, value, top);
-        top_rows = Lanes::select(better, rows_to(row + 1), top_rows);
+        top_rows = Lanes::select(better, Lanes::splat(row + 1), top_rows);
         if (kLocal) keep(better);
       }
       if constexpr (!kLocal) {
-        const auto ending = Lanes::equal(own_rows, rows_to(row + 1));
+        const auto ending = Lanes::equal(own_rows, Lanes::splat(row + 1));
         if (Lanes::any(ending)) keep(ending);
       }
     }
@@ -235,5 +202,5 @@ class SweepGroup {
   size_t first_task_;
   SweepRow<Lanes>* boundary_;
   Task tasks_[Lanes::kCount];
-  int rows_ = 0, columns_ = 0;
+  int rows_ = 0, columns_ = 0, band_ = 0;
 };

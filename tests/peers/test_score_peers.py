@@ -124,15 +124,16 @@ def test_search_finds_as_many_of_the_exhaustive_hits_as_blastp(peer, hits, corpu
     assert 1000 < len(theirs & hits("--exhaustive").keys()) <= len(hits())
 
 
+@pytest.mark.parametrize("flags", [[], ["--exhaustive"]], ids=str)
 @pytest.mark.parametrize("matrix", ["BLOSUM62", "BLOSUM45", "PAM30"])
-def test_evalues_predict_the_hits_among_shuffled_proteins(warpseq, corpus, tmp_path, matrix):
+def test_evalues_predict_the_hits_among_shuffled_proteins(warpseq, corpus, tmp_path, matrix, flags):
     random = Random(1)
     proteins = list(read_fasta(corpus / "hmm/uniprot20k.faa").values())
     shuffled = ["".join(random.sample(protein, len(protein))) for protein in random.sample(proteins, 1200)]
     paths = [
         write_fasta(tmp_path / f"{len(part)}.faa", dict(enumerate(part))) for part in (shuffled[:300], shuffled[300:])
     ]
-    done = warpseq("align-score", "search", *paths, "--exhaustive", "--matrix", matrix, "--outfmt", "evalue")
+    done = warpseq("align-score", "search", *paths, *flags, "--matrix", matrix, "--outfmt", "evalue")
     evalues = [float(word) for word in done.stdout.split()]
     for cutoff in (0.1, 1, 10):
         assert 0.5 < sum(evalue <= cutoff for evalue in evalues) / (300 * cutoff) < 2

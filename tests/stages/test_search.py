@@ -76,6 +76,23 @@ def test_a_shared_bias_alone_is_no_hit(search, files):
     assert 0.5 <= float(adjusted[2]) / float(plain[0][2]) < 1
 
 
+def test_proteins_of_a_million_residues_are_searched_and_longer_ones_refused(search, refuses, files, device):
+    piece = QUERIES["q2"]
+    giant = "P" * 999_000 + piece + "P" * 960
+    flags = ["--device", device, "--no-mask", "--no-composition", "--outfmt", "qstart sstart nident"]
+    assert search(*files({"q": piece}, {"t": giant}), *flags) == [["1", "999001", "40"]]
+    assert search(*files({"q": giant}, {"t": piece}), *flags, "--exhaustive") == [["999001", "1", "40"]]
+    refuses(65, "align-score", "search", *files({"q": piece}, {"t": giant + "P"}), naming=["'t'", "1,000,000"])
+
+
+def test_a_matrix_with_too_many_letters_is_refused(refuses, files, tmp_path):
+    letters = AMINO_ACIDS + "BJOUXZ*12"
+    rows = [" ".join([one, *("4" if one == other else "-2" for other in letters)]) for one in letters]
+    (tmp_path / "matrix").write_text("\n".join([" ".join(letters), *rows]))
+    flags = ["--matrix", tmp_path / "matrix"]
+    refuses(65, "align-score", "search", *files(QUERIES, DATABASE), *flags, naming=["29 letters", "28"])
+
+
 def test_match_and_mismatch_score_amino_acids(search, files):
     paths = files({"q": QUERIES["q0"]}, {"t": QUERIES["q0"]})
     assert search(*paths, "--match", 5, "--mismatch", 2, "--no-mask", "--outfmt", "score") == [["600"]]

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "kernels/score/byte_stripes.hpp"
 #include "libcore/cli/fail.hpp"
 
 namespace warpseq::align_score {
@@ -48,13 +49,24 @@ uint32_t size_class(int length) {
 }
 
 /// Tasks whose keys differ from this bit upwards go to different jobs.
-constexpr int kJobShift = 24;
+constexpr int kJobShift = 28;
 
 /// Sorts like sizes together, the largest first.
-uint32_t sort_key(const Task& task, bool wide) {
-  const uint32_t job =
-      (wide ? 4 : 0) + (task.columns > Sweep::kLongSide ? 2 : 0) + (task.rows > Sweep::kLongSide ? 1 : 0);
-  return ~(job << kJobShift | size_class(task.columns) << 17 | task.rows);
+uint32_t sort_key(const Task& task, bool wide, bool on_gpu) {
+  const bool long_rows = task.columns > Sweep::kLongSide;
+  const uint32_t job = (wide ? 4 : 0) + (long_rows ? 2 : 0) + (task.rows > Sweep::kLongSide ? 1 : 0);
+  const uint32_t columns =
+      on_gpu && !long_rows ? divide_up(task.columns, Sweep::kTeamColumns) : size_class(task.columns);
+  static_assert(score::kLongestProtein < 1 << 20);
+  return ~(job << kJobShift | columns << 20 | task.rows);
+}
+
+/// With the band that an alignment from its corner cannot leave and still have this score: on the way out it pays for a
+/// gap, and passes residues that it cannot match.
+Task banded(const score::Scheme& scheme, Task task, int score) {
+  const int64_t spare = int64_t{std::max(task.rows, task.columns)} * scheme.highest - score - scheme.gap.open;
+  task.band = static_cast<int>(std::max<int64_t>(spare, 0) / std::max(scheme.highest + scheme.gap.extend, 1));
+  return task;
 }
 
 /// The part of a backward task in which a local alignment of this score most likely starts, or else all of it. The part
@@ -93,7 +105,8 @@ std::vector<End> PairAligner::find_ends(Span<const Task> tasks, Bound start, Bou
   for (size_t index = 0; index < tasks.size(); ++index) {
     const Task& task = tasks[index];
     if (task.rows == 0 || task.columns == 0) continue;
-    order.push_back(uint64_t{sort_key(task, needs_wide_scores(here_.scheme, end, task))} << 32 | index);
+    order.push_back(uint64_t{sort_key(task, needs_wide_scores(here_.scheme, end, task), worker_.on_gpu())} << 32 |
+                    index);
   }
   std::vector<End> ends(tasks.size());
   if (order.empty()) return ends;
@@ -152,8 +165,9 @@ std::vector<End> PairAligner::find_starts(Span<const Task> tasks, Span<const End
   };
   std::vector<Task> parts(tasks.size());
   for (size_t index = 0; index < tasks.size(); ++index) {
-    parts[index] =
-        mode == Mode::local ? likely_part(here_.scheme, backwards(index), ends[index].score) : backwards(index);
+    const int score = ends[index].score;
+    parts[index] = backwards(index);
+    if (mode == Mode::local) parts[index] = banded(here_.scheme, likely_part(here_.scheme, parts[index], score), score);
   }
   if (mode == Mode::semiglobal) return find_ends(parts, Bound::corner, Bound::edge, -1);
 
@@ -164,14 +178,39 @@ std::vector<End> PairAligner::find_starts(Span<const Task> tasks, Span<const End
   for (size_t index = 0; index < tasks.size(); ++index) {
     if (starts[index].score == ends[index].score) continue;
     missed.push_back(index);
-    parts.push_back(backwards(index));
+    parts.push_back(banded(here_.scheme, backwards(index), ends[index].score));
   }
   const std::vector<End> rest = find_ends(parts, Bound::anywhere, Bound::anywhere, -1);
   for (size_t place = 0; place < missed.size(); ++place) starts[missed[place]] = rest[place];
   return starts;
 }
 
+std::vector<End> PairAligner::find_local_ends_on_host(Span<const Task> tasks) const {
+  std::vector<Task> rest(tasks.begin(), tasks.end());
+  std::vector<std::pair<size_t, End>> found;
+  // Where most pairs are related, few are tried.
+  for (size_t index = 0, failures = 0; index < tasks.size(); ++index) {
+    const Task& task = tasks[index];
+    if (failures > 2 * found.size() + index / 64 + 1 || !suits_bytes(here_.scheme, task)) continue;
+    const Worker::Scratch scratch(worker_);
+    const std::optional<End> end =
+        try_in_bytes(here_.scheme, Span<const uint8_t>(here_.queries + task.query, task.columns),
+                     Span<const uint8_t>(here_.targets + task.target, task.rows),
+                     worker_.alloc<std::byte>(score::byte_stripes_scratch_bytes(task.columns)));
+    if (end) {
+      found.emplace_back(index, *end);
+      rest[index] = {};
+    } else {
+      ++failures;
+    }
+  }
+  std::vector<End> ends = find_ends(rest, Bound::anywhere, Bound::anywhere);
+  for (const auto& [index, end] : found) ends[index] = end;
+  return ends;
+}
+
 std::vector<Alignment> PairAligner::align(Span<const Task> tasks, Mode mode) const {
+  if (mode == Mode::local && !worker_.on_gpu()) return align_from(tasks, find_local_ends_on_host(tasks), mode);
   const Bound bound = mode == Mode::local ? Bound::anywhere : mode == Mode::global ? Bound::corner : Bound::edge;
   return align_from(tasks, find_ends(tasks, bound, bound), mode);
 }
@@ -243,7 +282,7 @@ Paths PairAligner::trace(Span<const Alignment> alignments) const {
       return paths.paths[index].count > 0 || alignments[index].task.rows + alignments[index].task.columns == 0;
     });
     if (open.empty()) return paths;
-    if (detour > 5 * score::kLongestSequence) fail(Exit::internal, "no path has the score of its alignment.");
+    if (detour > 5 * score::kLongestProtein) fail(Exit::internal, "no path has the score of its alignment.");
     std::vector<uint32_t> small, large;
     for (const uint32_t index : open) {
       if (!is_worth_trying(alignments[index], here_.scheme.gap, detour)) continue;

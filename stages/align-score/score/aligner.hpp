@@ -56,6 +56,8 @@ class PairAligner {
 
  private:
   [[nodiscard]] std::vector<score::End> sweep_on_host(score::Sweep job) const;
+  /// Tries bytes first.
+  [[nodiscard]] std::vector<score::End> find_local_ends_on_host(Span<const score::Task> tasks) const;
   /// As the ends of the reversed stretches.
   [[nodiscard]] std::vector<score::End> find_starts(Span<const score::Task> tasks, Span<const score::End> ends,
                                                     Mode mode) const;

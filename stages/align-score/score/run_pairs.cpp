@@ -158,7 +158,8 @@ PairsResult run(const PairsOptions& options) {
     Span<const uint8_t> codes[2];
     for (int side = 0; side < 2; ++side) {
       const FastaBlock& text = batch.text[side];
-      codes[side] = encode(text, table, worker.staging<uint8_t>(text.text.size()), batch.places[side]);
+      codes[side] =
+          encode(text, table, score::kLongestSequence, worker.staging<uint8_t>(text.text.size()), batch.places[side]);
     }
     const PairAligner aligner(worker, table, codes[0], codes[1]);
     const std::vector<Alignment> alignments = aligner.align(make_tasks(batch), options.mode);

@@ -8,7 +8,10 @@ namespace {
 
 /// Large chunks have many targets of like length, which keeps the lanes full.
 constexpr size_t kCpuChunkBytes = size_t{12} << 20, kGpuChunkBytes = size_t{32} << 20;
-constexpr size_t kCpuBlockResidues = 3 << 10, kGpuBlockResidues = 32 << 10;
+/// A sweep waits for its longest pair, so other batches must fill the GPU meanwhile.
+constexpr int kStreams = 8;
+/// The start of the database whose records are counted, whatever the size of a chunk.
+constexpr size_t kSampleBytes = size_t{4} << 20;
 constexpr size_t kMostQueryResidues = 1'000'000'000;
 
 void refuse_dna(const SequenceFile& reader, const PairScores& scores) {
@@ -104,22 +107,22 @@ SearchResult run(const SearchOptions& options) {
   if (!(options.evalue > 0)) fail(Exit::usage, "--evalue must be above 0.");
   if (options.top < 1) fail(Exit::usage, "--top must be at least 1.");
   const HitTable hit_table(options.format);
-  const ScoreTable table = make_score_table(options.scores, Alphabet::only_protein);
+  const ScoreTable table = in_filter_order(make_score_table(options.scores, Alphabet::only_protein));
   if (table.gap.of(1) < 1 || table.gap.of(1) > score::kLargestScanGap) {
     fail(Exit::usage, "in a search, --gap-open and --gap-extend must add up to between 1 and {}.",
          score::kLargestScanGap);
   }
   const double cells = estimate_text_bytes({options.queries}) * estimate_text_bytes({options.database});
-  Runtime runtime("warpseq-align-score", options.runtime, {cells / (options.exhaustive ? 5e10 : 1.5e11)});
+  Runtime runtime("warpseq-align-score", options.runtime, {cells / (options.exhaustive ? 5e10 : 1.5e11), 0, kStreams});
   SequenceFile query_reader(options.queries), database(options.database);
   refuse_dna(query_reader, options.scores);
   refuse_dna(database, options.scores);
   Outputs outputs({options.queries, options.database, options.scores.matrix});
   BatchWriter writer(outputs.open(options.output), {has_bgzf_extension(options.output)});
   const Queries queries = read_queries(query_reader, table, options.mask);
-  const Statistics statistics = find_statistics(runtime, table);
+  const Statistics statistics = find_statistics(runtime, table, database.fill(kSampleBytes));
 
-  Searcher searcher(options, table, statistics, queries, runtime.on_gpu() ? kGpuBlockResidues : kCpuBlockResidues);
+  Searcher searcher(options, table, statistics, queries, runtime.on_gpu());
   runtime.log().info(
       fmt::format("scoring with {}; lambda is {:.3f} and K {:.3f}", table.describe(), statistics.lambda, statistics.k));
   SearchResult result{runtime.device_name(), queries.names.size()};

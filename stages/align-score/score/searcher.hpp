@@ -5,22 +5,9 @@
 #include <memory>
 #include <mutex>
 
-#include "kernels/score/scan.hpp"
-#include "kernels/score/sweep.hpp"
-#include "stages/align-score/score/sequences.hpp"
-#include "stages/align-score/score/statistics.hpp"
+#include "stages/align-score/score/scans.hpp"
 
 namespace warpseq::align_score {
-
-/// Sequences in the order that a scan wants.
-struct SortedEntries {
-  std::vector<score::Entry> entries;
-  std::vector<uint32_t> indices;  ///< of each entry's sequence
-
-  SortedEntries() = default;
-  /// Leaves out the empty ones.
-  SortedEntries(const CodedSequences& sequences, const Statistics& statistics);
-};
 
 struct Queries {
   std::vector<std::string> names;
@@ -47,19 +34,15 @@ struct DatabaseChunk {
   std::mutex preparing;
   bool prepared = false;
   CodedSequences sequences;
-  SortedEntries sorted;
+  ScanTargets sorted;
   std::vector<std::weak_ptr<const Subject>> subjects;
 };
 
-/// Fills `scores`, a row for each query, in the worker's memory. `job` lacks only its entries and its memory.
-void scan_all(Worker& worker, score::Scan job, Span<const score::Entry> queries, Span<const score::Entry> targets,
-              bool exhaustive, Span<uint8_t> scores);
-
 class Searcher {
  public:
-  /// All arguments must outlive it. A block has about `block_residues`.
+  /// All arguments must outlive it.
   Searcher(const SearchOptions& options, const ScoreTable& table, const Statistics& statistics, const Queries& queries,
-           size_t block_residues);
+           bool on_gpu);
 
   [[nodiscard]] size_t block_count() const { return block_starts_.size() - 1; }
   /// Safe to call from all workers at once.
@@ -73,6 +56,9 @@ class Searcher {
   void prepare(DatabaseChunk& chunk);
   /// The highest `log_chance` of a hit. It only falls as more of the database is seen.
   [[nodiscard]] double cutoff() const;
+  /// Gives each candidate its exact score, and keeps the hits.
+  void judge(DatabaseChunk& chunk, const ScanQueries& queries, const PairAligner& aligner,
+             Span<const score::Candidate> candidates);
   void keep(DatabaseChunk& chunk, uint32_t query, uint32_t record, Hit hit);
   void keep_best(std::vector<Hit>& hits) const;
 
@@ -80,8 +66,8 @@ class Searcher {
   const ScoreTable& table_;
   const Statistics& statistics_;
   const Queries& queries_;
-  SortedEntries sorted_;
-  std::vector<size_t> block_starts_;
+  std::vector<QueryShelf> shelves_;
+  std::vector<size_t> block_starts_;  ///< in `shelves_`
   std::atomic<uint64_t> residues_ = 0;
   std::mutex keeping_;
   std::vector<std::vector<Hit>> hits_;

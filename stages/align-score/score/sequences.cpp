@@ -66,7 +66,7 @@ double SequenceFile::progress() const {
   return std::isfinite(expected_bytes_) ? std::min(static_cast<double>(taken_bytes()) / expected_bytes_, 0.99) : -1;
 }
 
-Span<const uint8_t> encode(const FastaBlock& records, const ScoreTable& table, Span<uint8_t> room,
+Span<const uint8_t> encode(const FastaBlock& records, const ScoreTable& table, size_t longest, Span<uint8_t> room,
                            RecordPlaces& places) {
   const ResidueCoder coder(table.code_of);
   places.starts.resize(records.size() + 1);
@@ -77,9 +77,8 @@ Span<const uint8_t> encode(const FastaBlock& records, const ScoreTable& table, S
     check_header(records, index, record);
     const ResidueCoder::Result coded = coder.encode(record.lines, &room[count]);
     if (coded.stray != nullptr) refuse_letter(records, index, table, coded);
-    if (coded.count > score::kLongestSequence || records.unfinished) {
-      refuse_record(records, index,
-                    fmt::format("is longer than the limit of {} residues", with_commas(score::kLongestSequence)));
+    if (coded.count > longest || records.unfinished) {
+      refuse_record(records, index, fmt::format("is longer than the limit of {} residues", with_commas(longest)));
     }
     places.names[index] = record.name;
     places.starts[index + 1] = count += static_cast<uint32_t>(coded.count);
@@ -90,7 +89,7 @@ Span<const uint8_t> encode(const FastaBlock& records, const ScoreTable& table, S
 void encode(const FastaBlock& records, const ScoreTable& table, CodedSequences& into) {
   RecordPlaces places;
   into.codes.resize(records.text.size());
-  into.codes.resize(encode(records, table, into.codes, places).size());
+  into.codes.resize(encode(records, table, score::kLongestProtein, into.codes, places).size());
   into.starts = std::move(places.starts);
 }
 

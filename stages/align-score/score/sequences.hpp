@@ -54,9 +54,9 @@ struct RecordPlaces {
 
 /// Writes the records' codes to the start of `room`, which is as large as their text, and returns that start.
 /// Throws `Exit::bad_input`, naming the record.
-Span<const uint8_t> encode(const FastaBlock& records, const ScoreTable& table, Span<uint8_t> room,
+Span<const uint8_t> encode(const FastaBlock& records, const ScoreTable& table, size_t longest, Span<uint8_t> room,
                            RecordPlaces& places);
-/// Replaces `into` by the records' codes.
+/// Replaces `into` by the codes of a search's proteins.
 void encode(const FastaBlock& records, const ScoreTable& table, CodedSequences& into);
 
 }  // namespace warpseq::align_score

@@ -16,8 +16,6 @@ namespace {
 constexpr std::string_view kAminoAcids = "ARNDCQEGHILKMFPSTWYV";
 constexpr std::array kPerThousand = {78, 51, 45, 54, 19, 43, 63, 74, 22, 52, 90, 57, 22, 39, 52, 71, 59, 13, 32, 64};
 
-/// The share of unrelated pairs that the filter aims to pass.
-constexpr double kFilterShare = 0.025;
 constexpr double kUngappedK = 0.134;
 /// However long an alignment, this share of a target counts as room for it.
 constexpr double kLeastRoom = 0.05;
@@ -143,11 +141,12 @@ double Statistics::least_log_chance(int score, int query_length) const {
 }
 
 int Statistics::filter_bar(int length) const {
-  const double nats = std::log(std::max(length, 1)) + std::log(kUngappedK / kFilterShare) / 2;
-  return static_cast<int>(std::min(nats / ungapped_lambda, double{score::kSaturated}) * score::Entry::kBarScale);
+  const double nats = std::log(std::max(length, 1)) + std::log(kUngappedK / filter_share) / 2;
+  // Two bars must add up to what a byte can hold.
+  return static_cast<int>(std::min(nats / ungapped_lambda, 127.0) * score::Entry::kBarScale);
 }
 
-Statistics find_statistics(Runtime& runtime, const ScoreTable& table) {
+Statistics find_statistics(Runtime& runtime, const ScoreTable& table, size_t first_records) {
   const std::vector<uint8_t> background = background_codes(table);
   const ScoreTable standard = make_score_table({}, Alphabet::protein);
   const bool is_standard =
@@ -159,6 +158,9 @@ Statistics find_statistics(Runtime& runtime, const ScoreTable& table) {
       });
   Statistics fit =
       is_standard ? Statistics{0.267, 0.041, 1.9, -26.6, 42.6, -903} : simulate(runtime, table, background);
+  // In a small database, a larger share of the pairs are hits at E = 10.
+  constexpr double kFewestPassed = 250, kLargestShare = 0.25;
+  fit.filter_share = std::clamp(kFewestPassed / static_cast<double>(first_records), fit.filter_share, kLargestShare);
   const Composition usual = composition_of(table, {});
   fit.ungapped_lambda = solve_ungapped_lambda(table, usual, usual, 0, 6, 40);
   return fit;

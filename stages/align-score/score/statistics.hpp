@@ -18,6 +18,7 @@ struct Statistics {
   /// The mean and the variance of a chance alignment's length are straight lines in its score.
   double length_slope = 0, length_offset = 0, variance_slope = 0, variance_offset = 0;
   double ungapped_lambda = 0;
+  double filter_share = 0.04;  ///< of unrelated pairs, that the filter aims to pass
 
   [[nodiscard]] double bits(double score) const;
   /// The logarithm of the E-value in a database of one residue.
@@ -32,8 +33,8 @@ struct Statistics {
 };
 
 /// BLAST's published values for its default scores; for others, a fit to the scores of seeded random proteins. Throws
-/// `Exit::usage` for scores that make no local alignments.
-Statistics find_statistics(Runtime& runtime, const ScoreTable& table);
+/// `Exit::usage` for scores that make no local alignments. `first_records` are those at the database's start.
+Statistics find_statistics(Runtime& runtime, const ScoreTable& table, size_t first_records);
 
 /// Replaces each window of low complexity by `score::kPadding`, which scores -1 against everything. The window and its
 /// threshold are those that start a segment in Wootton and Federhen's SEG.

@@ -139,6 +139,26 @@ TEST_CASE("scores on both sides of the 16-bit limit are exact") {
   }
 }
 
+TEST_CASE("weak alignments of long pairs are exact on both sides of a byte's limit, with gaps that cross lanes") {
+  std::mt19937 random(8);
+  for (const PairScores& scores :
+       {PairScores{"", 1, 4, 0, 1}, {"", 3, 9, 5, 1}, {"", 1, 9, 20, 0}, {"BLOSUM62"}, {"PAM30", {}, {}, 120, 7}}) {
+    const ScoreTable table = make_score_table(scores, Alphabet::dna);
+    const size_t letters = table.match != 0 ? 4 : 20;
+    Pairs pairs;
+    for (int pair = 0; pair < 60; ++pair) {
+      const Codes query = oracle::random_codes(random, letters, 400 + random() % 400);
+      const auto first = query.begin() + static_cast<int>(random() % 100), second = first + 30 + pair;
+      Codes target(first, first + 30);
+      target.insert(target.end(), second, second + 20);
+      pairs.add(query, pair % 3 == 0 ? oracle::random_codes(random, letters, 200)
+                                     : oracle::mutated(random, letters, target, 25));
+    }
+    for (const size_t length : {254, 255, 256}) pairs.add(Codes(600, 1), Codes(length, 1));
+    check_pairs(table, pairs, Mode::local);
+  }
+}
+
 TEST_CASE("long gaps and equal scores are followed across the strips of a long pair") {
   std::mt19937 random(7);
   const Codes query = oracle::random_codes(random, 4, 6500);
