@@ -48,11 +48,16 @@ class Pairs:
     proteins: bool = False
     mode: str = "local"
     cigar: bool = False
+    related: bool = True
 
     def files(self, bench: Bench, count: int) -> list[Path]:
+        queries, copies = self.simulate(bench, count, 1)
+        return [queries, copies if self.related else self.simulate(bench, count, 2)[0]]
+
+    def simulate(self, bench: Bench, count: int, seed: int) -> list[Path]:
         kind = ["--proteins", "--divergence=0.3"] if self.proteins else []
-        command = ["warpseq-simulate", "pairs", f"--count={count}", f"--length={self.length}", *kind]
-        name = f"pairs-{self.length}-{'protein' if self.proteins else 'dna'}-{count}"
+        command = ["warpseq-simulate", "pairs", f"--count={count}", f"--length={self.length}", f"--seed={seed}", *kind]
+        name = f"pairs-{self.length}-{'protein' if self.proteins else 'dna'}-{count}-{seed}"
         folder = bench.inputs.once(name, lambda to: output_of(*command, "-o", to / "a.fa", "-O", to / "b.fa"))
         return [folder / "a.fa", folder / "b.fa"]
 
@@ -95,7 +100,7 @@ def pairs_runs(bench: Bench, pairs: Pairs, cpu: float, gpu: float) -> list[Run]:
     def work(device: str, cores: int, count: int) -> Work:
         files = pairs.files(bench, count)
         described = f"{counted(count, 'pairs')} of {pairs.length:,} {'amino acids' if pairs.proteins else 'bases'}"
-        described += f", {pairs.mode}{', CIGAR' if pairs.cigar else ''}"
+        described += f", {pairs.mode}{', CIGAR' if pairs.cigar else ''}{'' if pairs.related else ', unrelated'}"
         command: Command
         if device == "peer":
             routine = pairs.best_routine(bench, count)
@@ -119,9 +124,11 @@ def pairs_case(length: int, cpu: float, bench: Bench) -> Case:
     return Case("pairs", "GCUPS", pairs_runs(bench, Pairs(length), cpu, 10e6))
 
 
-def pairs_shapes(bench: Bench) -> Case:
-    kinds = [Pairs(150), Pairs(1000), Pairs(10_000), Pairs(400, proteins=True), Pairs(5000, proteins=True)]
-    shapes = [replace(kind, mode=mode, cigar=cigar) for kind in kinds for mode in ROUTINES for cigar in (False, True)]
+KINDS = [Pairs(150), Pairs(1000), Pairs(10_000), Pairs(400, proteins=True), Pairs(5000, proteins=True)]
+SHAPES = [replace(kind, mode=mode, cigar=cigar) for kind in KINDS for mode in ROUTINES for cigar in (False, True)]
+
+
+def pairs_shapes(shapes: list[Pairs], bench: Bench) -> Case:
     runs = [run for pairs in shapes for run in pairs_runs(bench, pairs, 100e9 / pairs.length**2, 0)]
     return Case("pairs, by shape", "GCUPS", runs)
 
@@ -186,7 +193,18 @@ class Search:
 
         if program == "align":
             files = ["--query", f"{queries}", "--db", f"{built('makedb', database)}"]
-            return [program, *files, "--dpx", "--top", top, "--tsv", "--of", "out.tsv"]
+            return [
+                program,
+                *files,
+                "--dpx",
+                "--uploadFull",
+                "--prefetchDBFile",
+                "--top",
+                top,
+                "--tsv",
+                "--of",
+                "out.tsv",
+            ]
         if program == "blastp":
             made = built("makeblastdb", "-in", database, "-dbtype", "prot", "-out")
             threads = ["-num_threads", f"{cores}", "-mt_mode", "1"]
@@ -246,10 +264,11 @@ def search_memory(bench: Bench) -> Case:
 CASES: dict[str, Callable[[Bench], Case]] = {
     "pairs": partial(pairs_case, 150, 10e6),
     "pairs-1000": partial(pairs_case, 1000, 1e6),
-    "pairs-shapes": pairs_shapes,
+    "pairs-shapes": partial(pairs_shapes, SHAPES),
+    "pairs-unrelated": partial(pairs_shapes, [replace(kind, related=False) for kind in KINDS]),
     "search": search_case,
-    "search-short": partial(exhaustive_case, "short queries", range(100, 200), 3000),
-    "search-long": partial(exhaustive_case, "long queries", range(2000, 5500), 160),
+    "search-short": partial(exhaustive_case, "short queries", range(100, 200), 4200),
+    "search-long": partial(exhaustive_case, "long queries", range(2000, 5500), 230),
     "search-parasail": search_beside_parasail,
     "search-memory": search_memory,
 }
