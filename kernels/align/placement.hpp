@@ -3,6 +3,7 @@
 // A read's best region is a primary, and the regions that compete with it for the same bases are its rivals. The best
 // of the rest is the next primary, and so on. A proper pair wins if it scores better than the mates' best regions do
 // with the penalty for being unpaired. Quality grows with the lead over the best rival, or over the second-best pair.
+// Rivals that were never seeded cannot be counted, so in a repeat the quality is also held to what the bases can prove.
 #pragma once
 
 #include "kernels/align/pairing.hpp"
@@ -184,7 +185,62 @@ struct PlaceReads {
         static_cast<double>(length * scoring.match - region.score) / (scoring.match + scoring.mismatch);
     const double identity = 1 - errors / length, square = identity * identity;
     const double points = tables->points_per_match[std::min(length, QualityTables::kLengths - 1)] * square * square;
-    return quality(points * lead / scoring.match, standings[index].near_rivals, repeat_share(region.read));
+    const int by_lead = quality(points * lead / scoring.match, standings[index].near_rivals, repeat_share(region.read));
+    if (by_lead == 0 || rival_score(index) == 0) return by_lead;
+    return std::min(by_lead, proven(variety(region) - scoring.seed_score()));
+  }
+
+  /// For a region that no mate bears out.
+  [[nodiscard]] WARPSEQ_HD int quality_unpaired(uint32_t index) const {
+    const Region& region = regions.all[index];
+    const int own = quality_alone(index);
+    return rival_score(index) == 0 ? own : std::min(own, proven(region.score - doubt(shortfall(region), 1)));
+  }
+
+  /// The quality that a score is worth against rivals that may have been missed.
+  [[nodiscard]] WARPSEQ_HD int proven(int score) const { return std::max(0, 2 * score / context.scoring.match); }
+
+  /// What a region's score lacks of a perfect one.
+  [[nodiscard]] WARPSEQ_HD int shortfall(const Region& region) const {
+    return context.queries.infos[region.read].kept_length * context.scoring.match - region.score;
+  }
+
+  /// The part of a score that proves nothing. Chance gives each read a seed, but only an imperfect alignment leaves
+  /// room for a better one that has none.
+  [[nodiscard]] WARPSEQ_HD int doubt(int lacking, int reads) const {
+    return std::min(lacking, reads * context.scoring.seed_score());
+  }
+
+  /// The score of as many random bases as it takes to say what the region's say. A short unit in tandem, such as the G
+  /// of a cluster that has gone dark, says nearly nothing however long it is.
+  [[nodiscard]] WARPSEQ_HD int variety(const Region& region) const {
+    constexpr int kLongestUnit = 6;
+    const uint64_t* const bases = context.queries[region.read].bases;
+    int fewest = region.span.length();
+    for (int unit = 1; unit <= kLongestUnit; ++unit) {
+      int changes = unit;
+      for (int at = region.span.begin + unit; at < region.span.end; at += seed::kBasesPerWord) {
+        changes += count_ones(seed::differing_bases(seed::window_at(bases, at), seed::window_at(bases, at - unit)) &
+                              seed::first_bases(region.span.end - at));
+      }
+      fewest = std::min(fewest, changes);
+    }
+    return fewest * context.scoring.match * 4 / 3;
+  }
+
+  /// The quality that a pair's bases can give it, if neither mate is sure by itself. Where they overlap they count
+  /// once.
+  [[nodiscard]] WARPSEQ_HD int pair_proof(const Region& first, const Region& second) const {
+    Range other{second.position, second.position + second.reference_length};
+    if (context.reference.is_reverse(first.position) != context.reference.is_reverse(second.position)) {
+      other = context.reference.opposite(other);
+    }
+    const int64_t shared =
+        std::min(other.end, first.position + first.reference_length) - std::max(other.begin, first.position);
+    const auto twice =
+        static_cast<int>(std::clamp<int64_t>(shared * context.scoring.match, 0, std::min(first.score, second.score)));
+    return (first.score + second.score - twice - doubt(shortfall(first) + shortfall(second), 2)) /
+           context.scoring.match;
   }
 
   /// Calls `visit(score, first, second)` for every proper pair on the primary assembly.
@@ -237,14 +293,19 @@ struct PlaceReads {
     const int apart = regions.all[first.best].score + regions.all[second.best].score - context.scoring.unpaired;
     const bool proper = pair.score > apart;
     const int lead = pair.score - std::max(pair.second_score, apart);
-    const int pair_quality = quality(tables->points_per_match[0] * lead / context.scoring.match, pair.near_rivals,
-                                     (repeat_share(read) + repeat_share(read + 1)) / 2);
+    const int by_lead = quality(tables->points_per_match[0] * lead / context.scoring.match, pair.near_rivals,
+                                (repeat_share(read) + repeat_share(read + 1)) / 2);
+    const int own[2] = {quality_alone(pair.mates[0]), quality_alone(pair.mates[1])};
+    const int proof = pair_proof(regions.all[pair.mates[0]], regions.all[pair.mates[1]]);
+    const int pair_quality = std::min(by_lead, std::max(own[0] + own[1], proof));
     for (int mate = 0; mate < 2; ++mate) {
       const Ranking ranking = mate == 0 ? first : second;
       const uint32_t index = proper ? pair.mates[mate] : ranking.best;
-      const int own = quality_alone(index);
+      int gain = std::clamp(pair_quality - own[mate], 0, int{kMaxPairGain});
+      // Its mate cannot say where in a tandem repeat a read lies.
+      if (gain > 0 && rival_score(index) > 0) gain = std::min(gain, proven(variety(regions.all[index])));
       placements.verdicts[read + mate] = {0, proper};
-      add(index, proper ? std::max(own, std::min(pair_quality, own + kMaxPairGain)) : own);
+      add(index, proper ? own[mate] + gain : quality_unpaired(index));
       if (is_good(ranking.best_alternate)) add(ranking.best_alternate, quality_alone(ranking.best_alternate));
     }
     return true;
@@ -254,7 +315,7 @@ struct PlaceReads {
     placements.verdicts[read] = {0, proper};
     int limit = kMaxQuality;
     for (uint32_t index = ranking.best; is_good(index); index = standings[index].next_primary) {
-      const int own = std::min(quality_alone(index), limit);
+      const int own = std::min(quality_unpaired(index), limit);
       if (index == ranking.best) limit = own;
       add(index, own);
     }

@@ -69,14 +69,17 @@ struct MeasureReads {
 
   ReadBatch batch;
   Queries queries;
-  uint32_t* first_long_name;  ///< lowered to each fragment whose name BAM cannot hold
+  uint32_t* first_bad_name;  ///< lowered to twice each fragment whose name SAM cannot hold, plus 1 if it is too long
 
   [[nodiscard]] WARPSEQ_HD size_t size() const { return queries.size(); }
 
   WARPSEQ_HD void operator()(size_t index) const {
     const BatchRead read(batch, index);
     const Span<const uint8_t> name = fragment_name(batch, read.fragment);
-    if (name.size() > kMaxNameLength) atomic_min(first_long_name, static_cast<uint32_t>(read.fragment));
+    const bool too_long = name.size() > kMaxNameLength;
+    if (too_long || (!name.empty() && name[0] == '@')) {
+      atomic_min(first_bad_name, static_cast<uint32_t>(2 * read.fragment + too_long));
+    }
     uint64_t hash = 0;
     for (const uint8_t letter : name) hash = hash * 257 + letter;
     ReadInfo info{static_cast<uint32_t>(mix_bits(hash)), 0, static_cast<uint16_t>(read.bases().size())};

@@ -127,6 +127,19 @@ def test_a_repeat_has_quality_zero_until_its_mate_settles_it(mapped, tmp_path):
     assert (first.contig, first.quality) == ("one", 40)
 
 
+def test_a_dark_tail_is_not_sure_of_the_longest_run_of_g(mapped, tmp_path):
+    runs = {"one": ONE, "long": TWO[:500] + "G" * 100 + TWO[500:1000], "short": TWO[1000:1500] + "G" * 60 + TWO[1500:]}
+    (record,) = mapped({"dark": "N" * 40 + TWO[495:500] + "G" * 100}, to=write_fasta(tmp_path / "runs.fa", runs))
+    assert (record.contig, record.quality) == ("long", 0)
+
+
+def test_two_chance_seeds_do_not_make_a_sure_pair(mapped):
+    junk = bases(Random(4), 60)
+    read = junk[:30] + ONE[1000:1020] + junk[30:]
+    records = mapped({"chance": (read, reverse_complement(read)), "true": pair(1000, 100)})
+    assert [(record.flag & 2, record.quality >= 30) for record in records] == [(2, False)] * 2 + [(2, True)] * 2
+
+
 def test_pairs_carry_each_others_places(mapped):
     records = mapped(
         {"proper": pair(1000), "far": pair(1000, 9000), "lone": (ONE[:100], "N" * 100), "apart": (ONE[:100], TWO[:100])}
@@ -355,6 +368,7 @@ def test_bad_reads_leave_no_output(refuses, reference, reads, tmp_path, device, 
     (tmp_path / "fewer.fq").write_bytes(b"".join(text.splitlines(keepends=True)[:400]))
     write_fastq(tmp_path / "long.fq", {"read": ONE[:2001]})
     write_fastq(tmp_path / "name.fq", {"n" * 255: ONE[:50]})
+    write_fastq(tmp_path / "at.fq", {"plain": ONE[:50], "@HD": ONE[:50]})
     write_fastq(tmp_path / "old.fq", {"read": ONE[:50]}, quality="h")
     write_fasta(tmp_path / "p.faa", {"protein": "MKLVFEQPIAGT"})
     for code, files, naming in [
@@ -367,6 +381,7 @@ def test_bad_reads_leave_no_output(refuses, reference, reads, tmp_path, device, 
         (65, [reads, "fewer.fq"], "fewer.fq"),
         (65, ["long.fq"], "2,000"),
         (65, ["name.fq"], ["name.fq", "254"]),
+        (65, ["at.fq"], ["read 2 in at.fq", "starts with '@'"]),
         (66, ["missing.fq"], "missing.fq"),
     ]:
         refuses(

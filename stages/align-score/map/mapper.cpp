@@ -75,9 +75,14 @@ class Mapper::Piece {
   [[nodiscard]] uint64_t hit_count() const { return hit_count_; }
 
   void check_names(const std::string& file) const {
-    if (first_long_name_ == UINT32_MAX) return;
-    fail(Exit::bad_input, "the name of read {} in {} is longer than BAM's limit of {} characters.",
-         with_commas(batch_.first_index + first_long_name_ + 1), file, seed::MeasureReads::kMaxNameLength);
+    if (first_bad_name_ == UINT32_MAX) return;
+    const std::string read = with_commas(batch_.first_index + first_bad_name_ / 2 + 1);
+    if (first_bad_name_ % 2 == 0) {
+      fail(Exit::bad_input, "the name of read {} in {} starts with '@', which SAM keeps for its header. Rename it.",
+           read, file);
+    }
+    fail(Exit::bad_input, "the name of read {} in {} is longer than BAM's limit of {} characters.", read, file,
+         seed::MeasureReads::kMaxNameLength);
   }
 
   Regions find_regions() {
@@ -127,12 +132,12 @@ class Mapper::Piece {
  private:
   Queries pack_reads() {
     Queries queries{worker_.alloc<seed::ReadInfo>(read_count_), alloc_counts<uint32_t>(worker_, read_count_), {}, {}};
-    const Span<uint32_t> long_name = worker_.alloc<uint32_t>(1);
-    worker_.fill_bytes(long_name, 0xff);
-    worker_.run(seed::MeasureReads{batch_, queries, long_name.data()});
-    const uint32_t* const found = worker_.start_download(long_name).data();
+    const Span<uint32_t> bad_name = worker_.alloc<uint32_t>(1);
+    worker_.fill_bytes(bad_name, 0xff);
+    worker_.run(seed::MeasureReads{batch_, queries, bad_name.data()});
+    const uint32_t* const found = worker_.start_download(bad_name).data();
     const uint32_t slots = sum_counts(worker_, queries.slots);
-    first_long_name_ = *found;
+    first_bad_name_ = *found;
     queries.bases = worker_.alloc<uint64_t>(slots);
     queries.unknown = worker_.alloc<uint64_t>(slots);
     worker_.run(seed::PackReads{batch_, queries});
@@ -215,7 +220,7 @@ class Mapper::Piece {
   Span<seed::SeedSummary> summaries_;
   Span<uint64_t> first_hits_;
   uint64_t hit_count_ = 0;
-  uint32_t first_long_name_ = UINT32_MAX;
+  uint32_t first_bad_name_ = UINT32_MAX;
 };
 
 Mapper::Mapper(const Index& index, const Scores& scores, std::vector<uint8_t> alternate_contigs,
