@@ -30,5 +30,9 @@ void run_cpu(const PackReads& job) { for_each_item(job); }
 void run_cpu(const FindSeeds& job) { interleave_tasks(job); }
 void run_cpu(const ListHits& job) { for_each_item(job); }
 void run_cpu(const LocateHits& job) { interleave_tasks(job); }
+void run_cpu(const ListSuffixes& job) { for_each_item(job); }
+void run_cpu(const MarkTies& job) { for_each_item(job); }
+void run_cpu(const GatherTies& job) { for_each_item(job); }
+void run_cpu(const MergeTies& job) { for_each_item(job); }
 
 }  // namespace warpseq::seed

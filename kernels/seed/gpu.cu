@@ -22,5 +22,9 @@ void run_gpu(Stream stream, const PackReads& job) { for_each_item(stream, job); 
 void run_gpu(Stream stream, const FindSeeds& job) { for_each_item(stream, WholeTasks<FindSeeds>{job}, 64); }
 void run_gpu(Stream stream, const ListHits& job) { for_each_item(stream, job); }
 void run_gpu(Stream stream, const LocateHits& job) { for_each_item(stream, WholeTasks<LocateHits>{job}); }
+void run_gpu(Stream stream, const ListSuffixes& job) { for_each_item(stream, job); }
+void run_gpu(Stream stream, const MarkTies& job) { for_each_item(stream, job); }
+void run_gpu(Stream stream, const GatherTies& job) { for_each_item(stream, job); }
+void run_gpu(Stream stream, const MergeTies& job) { for_each_item(stream, job); }
 
 }  // namespace warpseq::seed

@@ -1,12 +1,15 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <future>
 
 #include "stages/align-score/index/index.hpp"
 #include "stages/align-score/index/suffix_sorter.hpp"
 
 namespace warpseq::align_score {
 namespace {
+
+using seed::Suffix;
 
 /// Calls `visit(begin, end)` on the host's threads, for pieces of [first, last) that are cut at multiples of 2^20.
 template <class Visit>
@@ -18,7 +21,7 @@ void for_pieces(Runtime& runtime, uint64_t first, uint64_t last, Visit visit) {
   });
 }
 
-void copy_genome(const Genome& genome, const IndexArrays& arrays) {
+void copy_genome(Runtime& runtime, const Genome& genome, const IndexArrays& arrays) {
   std::ranges::copy(genome.contig_begins, arrays.contig_begins.begin());
   std::ranges::copy(genome.name_offsets, arrays.name_offsets.begin());
   std::ranges::copy(genome.names, arrays.names.begin());
@@ -26,26 +29,60 @@ void copy_genome(const Genome& genome, const IndexArrays& arrays) {
   std::ranges::copy(genome.ambiguities, arrays.ambiguities.begin());
 
   uint64_t* const text = arrays.padded_text.data() + seed::kTextPaddingWords;
-  std::ranges::copy(genome.bases, text);
-  const auto length = static_cast<int64_t>(genome.length());
-  const int shift = 2 * static_cast<int>(length % seed::kBasesPerWord);
-  uint64_t* word = text + length / seed::kBasesPerWord;
-  for (int64_t left = length; left > 0; left -= seed::kBasesPerWord, ++word) {
-    const uint64_t bases = ~seed::bases_from(text, left, true) &
-                           seed::first_bases(static_cast<int>(std::min<int64_t>(left, seed::kBasesPerWord)));
-    word[0] |= bases >> shift;
-    word[1] |= bases << 1 << (63 - shift);
-  }
+  const uint64_t length = genome.length();
+  for_pieces(runtime, 0, genome.bases.size(), [&](uint64_t begin, uint64_t end) {
+    std::copy(genome.bases.data() + begin, genome.bases.data() + end, text + begin);
+  });
+  // The 32 bases of the reverse strand that start `done` bases into it.
+  const auto reversed = [&](uint64_t done) {
+    const auto left = static_cast<int64_t>(length - done);
+    return ~seed::bases_from(text, left, true) &
+           seed::first_bases(static_cast<int>(std::min<int64_t>(left, seed::kBasesPerWord)));
+  };
+  const uint64_t shared = length % seed::kBasesPerWord;
+  if (shared != 0) text[length / seed::kBasesPerWord] |= reversed(0) >> 2 * shared;
+  for_pieces(runtime, genome.bases.size(), divide_up(2 * length, seed::kBasesPerWord),
+             [&](uint64_t begin, uint64_t end) {
+               for (uint64_t word = begin; word < end; ++word)
+                 text[word] = reversed(word * seed::kBasesPerWord - length);
+             });
 }
 
-void store_row(const IndexArrays& arrays, uint64_t row, uint64_t base, uint64_t position) {
-  seed::BwtBlock& block = arrays.blocks[row / seed::kRowsPerBlock];
-  block.low_bits |= (base & 1) << row % seed::kRowsPerBlock;
-  block.high_bits |= (base >> 1) << row % seed::kRowsPerBlock;
-  if (row >> arrays.shape.sample_shift << arrays.shape.sample_shift != row) return;
-  const uint64_t bit = (row >> arrays.shape.sample_shift) * arrays.shape.position_bits;
-  arrays.samples[bit / 64] |= position << bit % 64;
-  if (bit % 64 + arrays.shape.position_bits > 64) arrays.samples[bit / 64 + 1] |= position >> (64 - bit % 64);
+/// Adds the rows from `row` on to the BWT and the samples. Returns that of the whole text, or else 0.
+uint64_t store_rows(const IndexArrays& arrays, uint64_t row, Span<const uint64_t> suffixes) {
+  const uint64_t shift = arrays.shape.sample_shift, width = arrays.shape.position_bits;
+  uint64_t start_row = 0;
+  for (size_t index = 0; index < suffixes.size();) {
+    const uint64_t first_bit = (row + index) % seed::kRowsPerBlock;
+    seed::BwtBlock& block = arrays.blocks[(row + index) / seed::kRowsPerBlock];
+    const Span<const uint64_t> own =
+        suffixes.subspan(index, std::min(seed::kRowsPerBlock - first_bit, suffixes.size() - index));
+    uint64_t low_bits = 0, high_bits = 0;
+    for (size_t at = own.size(); at-- > 0;) {
+      low_bits = 2 * low_bits + (Suffix::base_before(own[at]) & 1);
+      high_bits = 2 * high_bits + (Suffix::base_before(own[at]) >> 1);
+      if (Suffix::position(own[at]) == 0) [[unlikely]]
+        start_row = row + index + at;
+    }
+    block.low_bits |= low_bits << first_bit;
+    block.high_bits |= high_bits << first_bit;
+    index += own.size();
+  }
+
+  const uint64_t first_sample = divide_up(row, uint64_t{1} << shift);
+  uint64_t* word = &arrays.samples[first_sample * width / 64];
+  uint64_t filled = first_sample * width % 64, bits = 0;
+  for (size_t index = (first_sample << shift) - row; index < suffixes.size(); index += size_t{1} << shift) {
+    const uint64_t position = Suffix::position(suffixes[index]);
+    bits |= position << filled;
+    filled += width;
+    if (filled < 64) continue;
+    *word++ |= bits;
+    filled -= 64;
+    bits = position >> (width - filled);
+  }
+  if (bits != 0) *word |= bits;
+  return start_row;
 }
 
 void count_bases(const IndexArrays& arrays) {
@@ -112,28 +149,31 @@ Index build_index(Runtime& runtime, Genome genome, seed::IndexShape shape, uint6
   Index index(header);
   Index::clear(index.image().subspan(sizeof header));
   const IndexArrays arrays = index.arrays();
-  copy_genome(std::exchange(genome, {}), arrays);
+  copy_genome(runtime, std::exchange(genome, {}), arrays);
+
+  std::future<void> writing;
+  const auto write_early = [&](Span<const std::byte> finished, bool spent) {
+    if (writing.valid()) writing.get();
+    if (writer != nullptr) writing = std::async([=, &index] { writer->write_early(index, finished, spent); });
+  };
+  write_early(std::as_bytes(arrays.padded_text), false);
 
   const seed::Reference reference = arrays.reference();
-  store_row(arrays, 0, seed::base_at(reference.text, reference.length - 1), reference.length);
+  store_rows(arrays, 0, std::array{Suffix::at(reference.text, reference.length)});
   uint64_t done = 1;
   sort_suffixes(runtime, reference.text, reference.length, block_size, [&](Span<const uint64_t> suffixes) {
     for_pieces(runtime, done, done + suffixes.size(), [&](uint64_t begin, uint64_t end) {
-      for (uint64_t row = begin; row < end; ++row) {
-        const uint64_t suffix = suffixes[row - done];
-        if (Suffix::position(suffix) == 0) index.header().shape.start_row = row;
-        store_row(arrays, row, Suffix::base_before(suffix), Suffix::position(suffix));
-      }
+      const uint64_t start_row = store_rows(arrays, begin, suffixes.subspan(begin - done, end - begin));
+      if (start_row != 0) index.header().shape.start_row = start_row;
     });
     done += suffixes.size();
-    if (writer != nullptr) {
-      const size_t finished_words = (done >> shape.sample_shift) * shape.position_bits / 64;
-      writer->write_early(index, std::as_bytes(arrays.samples.first(finished_words)));
-    }
+    write_early(std::as_bytes(arrays.samples.first((done >> shape.sample_shift) * shape.position_bits / 64)), true);
     runtime.log().progress(done - 1, "suffixes", static_cast<double>(done) / static_cast<double>(shape.row_count));
   });
   count_bases(arrays);
+  write_early(std::as_bytes(arrays.blocks), false);
   fill_table(runtime, index.arrays());
+  if (writing.valid()) writing.get();
   return index;
 }
 

@@ -1,7 +1,9 @@
 #include "stages/align-score/index/index.hpp"
 
+#include <fcntl.h>
 #include <libdeflate.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -9,8 +11,8 @@
 #include <numeric>
 #include <utility>
 
+#include "kernels/crc/crc.hpp"
 #include "libcore/cli/fail.hpp"
-#include "libcore/io/input_file.hpp"
 
 namespace warpseq::align_score {
 namespace {
@@ -26,15 +28,21 @@ uint64_t chain(uint64_t bytes, Span<const uint32_t> sums) {
                          [](uint64_t all, uint32_t sum) { return mix_bits(all ^ sum); });
 }
 
-/// `piece_at(worker, offset, size)` supplies each piece.
-template <class PieceAt>
-uint64_t checksum(Runtime& runtime, uint64_t bytes, PieceAt piece_at) {
+/// The CRC-32 of an image's piece, in which the header's checksum counts as zero.
+uint32_t sum_of(Span<const uint8_t> bytes, size_t piece) {
+  if (piece > 0) return crc::of_host_bytes(bytes);
+  constexpr size_t kBefore = offsetof(IndexHeader, checksum);
+  constexpr uint64_t kZero = 0;
+  const Span<const uint8_t> after = bytes.subspan(kBefore + sizeof kZero);
+  const uint32_t start = libdeflate_crc32(libdeflate_crc32(0, bytes.data(), kBefore), &kZero, sizeof kZero);
+  return libdeflate_crc32(start, after.data(), after.size());
+}
+
+/// The checksum of `bytes`, from `sum_at(worker, piece)` on the host's threads.
+template <class SumAt>
+uint64_t checksum(Runtime& runtime, uint64_t bytes, SumAt sum_at) {
   std::vector<uint32_t> sums(divide_up(bytes, kPieceBytes));
-  runtime.for_each_on_host(sums.size(), [&](Worker& worker, size_t index) {
-    const uint64_t offset = index * kPieceBytes;
-    const Span<const uint8_t> piece = piece_at(worker, offset, std::min(kPieceBytes, bytes - offset));
-    sums[index] = libdeflate_crc32(0, piece.data(), piece.size());
-  });
+  runtime.for_each_on_host(sums.size(), [&](Worker& worker, size_t piece) { sums[piece] = sum_at(worker, piece); });
   return chain(bytes, sums);
 }
 
@@ -43,9 +51,10 @@ Span<uint8_t> bytes_of(Span<T> items) {
   return {reinterpret_cast<uint8_t*>(items.data()), items.size_bytes()};
 }
 
-Span<const uint8_t> piece_of(const Index& index, size_t piece) {
-  const Span<const uint8_t> rest = bytes_of(index.image()).subspan(piece * kPieceBytes);
-  return rest.first(std::min(rest.size(), kPieceBytes));
+size_t size_of_piece(uint64_t bytes, size_t piece) { return std::min(kPieceBytes, bytes - piece * kPieceBytes); }
+
+Span<uint8_t> piece_of(const Index& index, size_t piece) {
+  return bytes_of(index.image()).subspan(piece * kPieceBytes, size_of_piece(index.image().size(), piece));
 }
 
 /// Whether the layout can be worked out without overflow.
@@ -80,10 +89,10 @@ Fingerprint fingerprint_of(Runtime& runtime, const std::string& path) {
   if (std::error_code error; !std::filesystem::is_regular_file(path, error)) return {};
   const InputFile file(path);
   const uint64_t bytes = file.size().value_or(0);
-  return {bytes, checksum(runtime, bytes, [&](Worker& worker, uint64_t offset, size_t size) {
-            const Span<uint8_t> piece = worker.alloc<uint8_t>(size);
-            file.read_at(offset, piece);
-            return piece;
+  return {bytes, checksum(runtime, bytes, [&](Worker& worker, size_t piece) {
+            const Span<uint8_t> copy = worker.alloc<uint8_t>(size_of_piece(bytes, piece));
+            file.read_at(piece * kPieceBytes, copy);
+            return crc::of_host_bytes(copy);
           })};
 }
 
@@ -113,8 +122,18 @@ seed::FmIndex IndexArrays::fm_index() const {
   return {shape, blocks.data(), sections.data(), samples.data(), table.data()};
 }
 
-Index::Index(const IndexHeader& header) : image_(Memory::host, IndexArrays(header, nullptr).bytes) {
+Index::Index(const IndexHeader& header)
+    : memory_(Memory::host, IndexArrays(header, nullptr).bytes), image_(memory_.as<std::byte>()) {
   std::construct_at(&this->header(), header);
+}
+
+Index::Index(const std::string& path, size_t bytes) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  void* const start = mmap(nullptr, bytes, PROT_READ, MAP_PRIVATE, descriptor, 0);
+  close(descriptor);
+  if (start == MAP_FAILED) return;
+  mapping_ = {start, [bytes](void* mapped) { munmap(mapped, bytes); }};
+  image_ = {static_cast<std::byte*>(start), bytes};
 }
 
 bool Index::is_index(const std::string& path) {
@@ -124,7 +143,7 @@ bool Index::is_index(const std::string& path) {
   return start == IndexHeader::kMagic;
 }
 
-Index Index::load(Runtime& runtime, const std::string& path) {
+Index Index::load(Runtime& runtime, const std::string& path, double cpu_seconds) {
   const InputFile file(path);
   const auto refuse = [&](std::string_view cause) {
     fail(Exit::bad_input, "the index {} {}. Build it again with 'warpseq-align-score index'.", path, cause);
@@ -140,16 +159,46 @@ Index Index::load(Runtime& runtime, const std::string& path) {
   }
   if (!is_plausible(header, bytes) || IndexArrays(header, nullptr).bytes != bytes) refuse("is cut off or damaged");
 
-  Index index(header);
-  const uint64_t found = checksum(runtime, bytes, [&](Worker&, uint64_t offset, size_t size) {
-    const Span<uint8_t> piece = bytes_of(index.image().subspan(offset, size));
-    file.read_at(offset, piece);
-    if (offset == 0) index.header().checksum = 0;
-    return piece;
-  });
+  // A copy takes about a second of a core for each gigabyte, and saves a tenth of the time of mapping reads.
+  const bool worth_copying = cpu_seconds / 10 > static_cast<double>(bytes) * 1e-9;
+  Index index = runtime.on_gpu() || worth_copying ? Index(header) : Index(path, bytes);
+  if (index.image().empty()) index = Index(header);
+  const uint64_t found = runtime.on_gpu() ? index.load_to_cards(runtime, file) : index.load_to_host(runtime, file);
   if (found != header.checksum) refuse("is damaged: its checksum is wrong");
   if (!has_consistent_contigs(index.arrays())) refuse("is damaged: its list of contigs does not fit its text");
   return index;
+}
+
+uint64_t Index::load_to_host(Runtime& runtime, const InputFile& file) {
+  return checksum(runtime, image_.size(), [&](Worker&, size_t piece) {
+    if (!mapping_) file.read_at(piece * kPieceBytes, piece_of(*this, piece));
+    return sum_of(piece_of(*this, piece), piece);
+  });
+}
+
+uint64_t Index::load_to_cards(Runtime& runtime, const InputFile& file) {
+  constexpr size_t kPiecesAtOnce = 4;
+  runtime.visit_workers([&](Worker& worker) {
+    if (!on_cards_.contains(worker.card())) on_cards_.emplace(worker.card(), worker.make_buffer(image_.size()));
+  });
+  const auto table_bytes = static_cast<size_t>(std::as_bytes(arrays().padded_text).data() - image_.data());
+  std::vector<uint32_t> sums(divide_up(image_.size(), kPieceBytes));
+  runtime.for_each(divide_up(sums.size(), kPiecesAtOnce), [&](Worker& worker, size_t item) {
+    for (size_t piece = item * kPiecesAtOnce; piece < std::min((item + 1) * kPiecesAtOnce, sums.size()); ++piece) {
+      const size_t offset = piece * kPieceBytes;
+      const Span<uint8_t> bytes = worker.staging<uint8_t>(size_of_piece(image_.size(), piece));
+      file.read_at(offset, bytes);
+      for (const auto& [card, copy] : on_cards_) worker.copy(copy.as<uint8_t>().subspan(offset), bytes);
+      if (offset < table_bytes) std::ranges::copy(bytes, piece_of(*this, piece).begin());
+      sums[piece] = sum_of(bytes, piece);
+    }
+  });
+  return chain(image_.size(), sums);
+}
+
+std::byte* Index::image_on(const Worker& worker) const {
+  const auto copy = on_cards_.find(worker.card());
+  return copy == on_cards_.end() ? nullptr : copy->second.data();
 }
 
 void Index::clear(Span<std::byte> part) {
@@ -162,40 +211,36 @@ void Index::clear(Span<std::byte> part) {
   std::ranges::fill(part.subspan(before + whole), std::byte{0});
 }
 
-void IndexWriter::sum_pieces(const Index& index, size_t first, size_t last) {
+void IndexWriter::prepare(const Index& index) {
   sums_.resize(divide_up(index.image().size(), kPieceBytes));
-  runtime_.for_each_on_host(last - first, [&](Worker&, size_t item) {
-    const Span<const uint8_t> piece = piece_of(index, first + item);
-    sums_[first + item] = libdeflate_crc32(0, piece.data(), piece.size());
-  });
+  written_.resize(sums_.size());
+  if (file_.is_regular() && file_.size() == 0) file_.reserve(index.image().size());
 }
 
-void IndexWriter::write_pieces(const Index& index, size_t first, size_t last) {
-  if (file_.size() == 0) file_.reserve(index.image().size());
-  for (size_t piece = first; piece < last; ++piece) file_.write_at(piece * kPieceBytes, piece_of(index, piece));
-}
-
-void IndexWriter::write_early(const Index& index, Span<const std::byte> finished) {
+void IndexWriter::write_early(const Index& index, Span<const std::byte> finished, bool spent) {
+  if (!file_.is_regular()) return;
+  prepare(index);
   const auto begin = static_cast<size_t>(finished.data() - index.image().data());
-  const size_t first = std::max(last_early_, divide_up(begin, kPieceBytes));
-  const size_t last = (begin + finished.size()) / kPieceBytes;
-  if (!file_.is_regular() || last <= first) return;
-  sum_pieces(index, first, last);
-  write_pieces(index, first, last);
-  first_early_ = divide_up(begin, kPieceBytes);
-  last_early_ = last;
-  Index::clear(index.image().subspan(first_early_ * kPieceBytes, (last_early_ - first_early_) * kPieceBytes));
+  const size_t first = divide_up(begin, kPieceBytes), last = (begin + finished.size()) / kPieceBytes;
+  for (size_t piece = first; piece < last; ++piece) {
+    if (written_[piece]) continue;
+    sums_[piece] = sum_of(piece_of(index, piece), piece);
+    file_.write_at(piece * kPieceBytes, piece_of(index, piece));
+    written_[piece] = true;
+  }
+  if (spent && first < last) Index::clear(index.image().subspan(first * kPieceBytes, (last - first) * kPieceBytes));
 }
 
 void IndexWriter::finish(const Index& index) {
-  const size_t pieces = divide_up(index.image().size(), kPieceBytes);
-  index.header().checksum = 0;
-  sum_pieces(index, 0, first_early_);
-  sum_pieces(index, last_early_, pieces);
+  prepare(index);
+  runtime_.for_each_on_host(sums_.size(), [&](Worker&, size_t piece) {
+    if (!written_[piece]) sums_[piece] = sum_of(piece_of(index, piece), piece);
+  });
   index.header().checksum = chain(index.image().size(), sums_);
   if (!file_.is_regular()) return file_.write(bytes_of(index.image()));
-  write_pieces(index, 0, first_early_);
-  write_pieces(index, last_early_, pieces);
+  for (size_t piece = 0; piece < sums_.size(); ++piece) {
+    if (!written_[piece]) file_.write_at(piece * kPieceBytes, piece_of(index, piece));
+  }
 }
 
 std::string_view Index::contig_name(size_t contig) const {

@@ -3,11 +3,14 @@
 // and belongs in docs/index-format.md.
 #pragma once
 
+#include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "kernels/seed/fm_index.hpp"
+#include "libcore/io/input_file.hpp"
 #include "libcore/io/outputs.hpp"
 #include "libcore/runtime/runtime.hpp"
 #include "stages/align-score/index/genome.hpp"
@@ -63,13 +66,18 @@ class Index {
 
   /// Whether `path` is a regular file that starts as an index does.
   static bool is_index(const std::string& path);
-  /// Throws `Exit::bad_input` if the file is of another version, cut off or damaged.
-  static Index load(Runtime& runtime, const std::string& path);
+  /// Throws `Exit::bad_input` if the file is of another version, cut off or damaged. With GPUs the image goes straight
+  /// to them, and the host keeps only the tables of contigs. Else the file is mapped, which costs no memory of our own,
+  /// unless `cpu_seconds` of mapping reads repay a copy in huge pages.
+  static Index load(Runtime& runtime, const std::string& path, double cpu_seconds = 0);
   /// Makes part of the image zero, and gives its memory back to the system until it is written to again.
   static void clear(Span<std::byte> part);
 
-  [[nodiscard]] IndexHeader& header() const { return image_.as<IndexHeader>()[0]; }
-  [[nodiscard]] Span<std::byte> image() const { return image_.as<std::byte>(); }
+  [[nodiscard]] IndexHeader& header() const { return *reinterpret_cast<IndexHeader*>(image_.data()); }
+  [[nodiscard]] Span<std::byte> image() const { return image_; }
+  /// Null unless `load` has put the image on the worker's GPU.
+  [[nodiscard]] std::byte* image_on(const Worker& worker) const;
+  [[nodiscard]] size_t host_bytes() const { return on_cards_.empty() ? image_.size() : 0; }
   [[nodiscard]] IndexArrays arrays() const { return {header(), image_.data()}; }
 
   [[nodiscard]] size_t contig_count() const { return header().contig_count; }
@@ -77,7 +85,17 @@ class Index {
   [[nodiscard]] uint64_t contig_length(size_t contig) const;
 
  private:
-  Buffer image_;
+  /// The file, mapped and read-only.
+  Index(const std::string& path, size_t bytes);
+
+  /// Each returns the checksum of what it has loaded.
+  uint64_t load_to_host(Runtime& runtime, const InputFile& file);
+  uint64_t load_to_cards(Runtime& runtime, const InputFile& file);
+
+  Buffer memory_;
+  std::shared_ptr<void> mapping_;
+  Span<std::byte> image_;  ///< in one of those two
+  std::map<int, Buffer> on_cards_;
 };
 
 /// Writes an index while it is built, so that its largest array need never be in memory as a whole.
@@ -85,21 +103,23 @@ class IndexWriter {
  public:
   IndexWriter(Runtime& runtime, OutputFile& file) : runtime_(runtime), file_(file) {}
 
-  /// `finished` is a part of the image that will not be used again; each call extends that of the last.
-  /// It is written and cleared, unless the file is a pipe.
-  void write_early(const Index& index, Span<const std::byte> finished);
+  /// `finished` is a part of the image that will not change again. It is written, unless the file is a pipe, and then
+  /// cleared if it is `spent`. Needs nothing of the runtime, so it may run beside other work.
+  void write_early(const Index& index, Span<const std::byte> finished, bool spent);
   /// Writes the rest, and the checksum.
   void finish(const Index& index);
 
  private:
-  void sum_pieces(const Index& index, size_t first, size_t last);
-  void write_pieces(const Index& index, size_t first, size_t last);
+  void prepare(const Index& index);
 
   Runtime& runtime_;
   OutputFile& file_;
   std::vector<uint32_t> sums_;
-  size_t first_early_ = 0, last_early_ = 0;  ///< the pieces that have been written
+  std::vector<bool> written_;  ///< for each piece
 };
+
+/// What building an index roughly takes on one core.
+inline constexpr double kIndexSecondsPerBase = 1e-7;
 
 /// The shape that suits a text of both strands of this many bases; `start_row` is left open.
 seed::IndexShape shape_for(uint64_t bases);

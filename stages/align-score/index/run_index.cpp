@@ -1,15 +1,26 @@
 #include "libcore/cli/fail.hpp"
+#include "libcore/io/input_file.hpp"
 #include "stages/align-score/index/index.hpp"
 #include "warpseq/align_score.hpp"
 
 namespace warpseq::align_score {
+namespace {
+
+/// A GPU holds a byte for each base. Whether a pipe's would fit is not known, so they are no reason to take one.
+Workload workload_of(const std::string& reference) {
+  const double estimate = estimate_text_bytes({reference});
+  const double bases = estimate <= Genome::kMaxBases ? estimate : 0;
+  return {
+      .cpu_seconds = bases * kIndexSecondsPerBase, .resident_bytes = static_cast<size_t>(bases), .streams_per_gpu = 1};
+}
+
+}  // namespace
 
 IndexResult run(const IndexOptions& options) {
   if (options.reference == "-" && options.output.empty())
     fail(Exit::usage, "name the index of standard input with -o.");
   if (Index::is_index(options.reference)) fail(Exit::usage, "{} is an index already.", options.reference);
-  Runtime runtime("warpseq-align-score", options.runtime, {});
-  if (runtime.on_gpu()) runtime.log().info("an index is built on the CPU's threads, whatever the device");
+  Runtime runtime("warpseq-align-score", options.runtime, workload_of(options.reference));
   const std::string path = options.output.empty() ? options.reference + std::string(Index::kExtension) : options.output;
   Outputs outputs({options.reference});
   Genome genome = read_genome(options.reference);

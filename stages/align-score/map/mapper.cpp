@@ -248,7 +248,8 @@ Mapper::Mapper(const Index& index, const Scores& scores, std::vector<uint8_t> al
       resident_tables_(quality_tables_) {}
 
 IndexArrays Mapper::arrays(Worker& worker) const {
-  return {index_.header(), const_cast<std::byte*>(resident_image_.on(worker).data())};
+  std::byte* const loaded = index_.image_on(worker);
+  return {index_.header(), loaded != nullptr ? loaded : const_cast<std::byte*>(resident_image_.on(worker).data())};
 }
 
 void Mapper::for_pieces(Worker& worker, const ReadBatch& batch, const std::function<bool(Piece&)>& visit) const {

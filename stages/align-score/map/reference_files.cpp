@@ -44,13 +44,13 @@ size_t ReferenceFiles::index_bytes() const {
   return IndexArrays(header, nullptr).bytes;
 }
 
-Index ReferenceFiles::open_index(Runtime& runtime) const {
+Index ReferenceFiles::open_index(Runtime& runtime, double cpu_seconds) const {
   if (index.empty()) {
     Genome genome = read_genome(fasta);
     const seed::IndexShape shape = shape_for(genome.length());
     return build_index(runtime, std::move(genome), shape);
   }
-  Index loaded = Index::load(runtime, index);
+  Index loaded = Index::load(runtime, index, cpu_seconds);
   if (!fasta.empty() && loaded.header().source != fingerprint_of(runtime, fasta)) {
     fail(Exit::bad_input,
          "the index {} was not made from {} as it is now. Build it again with 'warpseq-align-score index'.", index,

@@ -15,7 +15,7 @@ struct ReferenceFiles {
   /// Exact for an index file, and else a guess.
   [[nodiscard]] size_t index_bytes() const;
   /// Loads the index, or builds one. Throws `Exit::bad_input` if it was made from another FASTA file.
-  [[nodiscard]] Index open_index(Runtime& runtime) const;
+  [[nodiscard]] Index open_index(Runtime& runtime, double cpu_seconds) const;
   /// A flag for each contig that the .alt file names; empty without one.
   [[nodiscard]] std::vector<uint8_t> alternate_contigs(const Index& index) const;
 

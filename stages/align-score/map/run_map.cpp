@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <deque>
 #include <filesystem>
 
@@ -35,9 +36,14 @@ std::vector<std::string> read_files(const MapOptions& options) {
   return files;
 }
 
-Workload workload_of(const MapOptions& options, const ReferenceFiles& reference) {
+double mapping_seconds(const MapOptions& options) {
   constexpr double kCpuSecondsPerByte = 3e-8;
-  return {.cpu_seconds = estimate_text_bytes(read_files(options)) * kCpuSecondsPerByte,
+  return estimate_text_bytes(read_files(options)) * kCpuSecondsPerByte;
+}
+
+Workload workload_of(const MapOptions& options, const ReferenceFiles& reference) {
+  const double unindexed = reference.index.empty() ? estimate_text_bytes({reference.fasta}) : 0;
+  return {.cpu_seconds = mapping_seconds(options) + (std::isfinite(unindexed) ? unindexed * kIndexSecondsPerBase : 0),
           .resident_bytes = reference.index_bytes()};
 }
 
@@ -137,7 +143,7 @@ class MapRun {
         groups_(read_groups_of(options, readers_)),
         files_(options, reference_, readers_),
         temporary_folder_(temporary_folder(options, files_.records)),
-        index_(reference_.open_index(runtime_)),
+        index_(reference_.open_index(runtime_, mapping_seconds(options))),
         alternates_(reference_.alternate_contigs(index_)),
         mapper_(index_, options.scores, alternates_, runtime_.bytes_per_gpu_worker()),
         totals_(runtime_.worker_count()) {
@@ -145,7 +151,7 @@ class MapRun {
     const std::string header = make_header(index_, alternates_, groups_, sorted, options.runtime.command_line);
     output_ = make_record_output(options, index_, header, files_.records, files_.all, runtime_.threads());
     if (!sorted) return;
-    const uint64_t spare = available_memory() - std::min<uint64_t>(available_memory() / 4 * 3, index_.image().size());
+    const uint64_t spare = available_memory() - std::min<uint64_t>(available_memory() / 4 * 3, index_.host_bytes());
     const uint64_t memory = options.memory_bytes != 0 ? options.memory_bytes : spare / 3;
     const uint64_t for_runs = memory / 4, for_duplicates = options.mark_duplicates ? memory / 16 : 0;
     store_.emplace(memory - for_runs - for_duplicates, temporary_folder_);

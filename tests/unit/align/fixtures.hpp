@@ -50,9 +50,10 @@ inline std::string repetitive_bases(Random& random) {
 }
 
 /// `sample_shift` and a small section give a small reference the shape of a large one.
-inline align_score::Index index_of(const std::string& bases, uint32_t sample_shift = 0, uint64_t block_size = 1 << 20) {
+inline align_score::Index index_of(const std::string& bases, uint32_t sample_shift = 0, uint64_t block_size = 1 << 20,
+                                   Device device = Device::cpu) {
   const TempFolder folder;
-  Runtime runtime("test", quiet_options(Device::cpu), {});
+  Runtime runtime("test", quiet_options(device), {});
   seed::IndexShape shape = align_score::shape_for(bases.size());
   shape.sample_shift = sample_shift;
   shape.section_bits = 10;

@@ -1,6 +1,7 @@
 #include <numeric>
 #include <set>
 
+#include "stages/align-score/index/device_sort.hpp"
 #include "tests/unit/align/fixtures.hpp"
 
 namespace warpseq::test {
@@ -103,8 +104,34 @@ TEST_CASE("the index holds the suffixes in order, whatever the repeats and the b
       }
       CHECK(found == expected);
       CHECK(wrong_steps == 0);
+      if (devices().back() == Device::gpu) {
+        CHECK(std::ranges::equal(index_of(bases, 0, block_size, Device::gpu).image(), index.image()));
+      }
     }
   }
+}
+
+TEST_CASE("a device sorts the suffixes of its buckets, and those of the sample as far as the period") {
+  Random random(6);
+  const std::string bases = repetitive_bases(random), text = bases + reverse_complement(bases);
+  const align_score::Index index = index_of(bases);
+  const auto start_of = [&](uint64_t position) {
+    return (text.substr(position) + std::string(1024, 'A')).substr(0, seed::SuffixOrder::kPeriod);
+  };
+  std::vector<std::string> expected;
+  for (size_t position = 0; position < text.size(); ++position) {
+    if (seed::SuffixOrder::is_sample(position) && text[position] < 'G') expected.push_back(start_of(position));
+  }
+  std::ranges::sort(expected);
+  on_each_back_end([&](Worker& worker) {
+    const seed::SuffixOrder order{arrays_on(worker, index).reference().text, text.size()};
+    std::vector<std::string> found;
+    for (const uint64_t suffix :
+         to_host(worker, align_score::sort_on_device(worker, order, {2, 0, 8, true}, expected.size()))) {
+      found.push_back(start_of(seed::Suffix::position(suffix)));
+    }
+    CHECK(found == expected);
+  });
 }
 
 TEST_CASE("the largest reference has rows and positions that fit the index, and a human one fits a 16 GB card") {
