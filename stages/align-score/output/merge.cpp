@@ -5,7 +5,8 @@
 #include "stages/align-score/output/merge.hpp"
 
 #include <algorithm>
-#include <cstring>
+
+#include "kernels/bam/jobs.hpp"
 
 namespace warpseq::align_score {
 namespace {
@@ -41,30 +42,46 @@ class Merge {
 
   [[nodiscard]] size_t batch_count() const { return parcels_.size(); }
 
-  /// All that the batch writes. Some of it lies in `received`.
+  /// All that the batch writes. Some of its keys lie in `received`.
   std::vector<SortedRecords> collect(Worker& worker, size_t batch, const SpillStore& store,
                                      std::vector<Parcel>& received) {
     const Span<const Page> own(&pages_[first_pages_[batch]], first_pages_[batch + 1] - first_pages_[batch]);
     std::vector<SortedRecords> parts;
     std::vector<Parcel> sent;
+    std::vector<Span<const uint8_t>> sent_bytes;
     for (SortedRecords rest : load_pages(worker, own, store)) {
       parts.push_back(take_front(rest, batch));
       while (!rest.keys.empty()) {
         const size_t later =
             std::upper_bound(first_keys_.begin(), first_keys_.end(), rest.keys.front()) - first_keys_.begin() - 1;
         const SortedRecords part = take_front(rest, later);
-        sent.push_back({later, {part.keys.begin(), part.keys.end()}, {part.bytes, rest.bytes}});
+        sent.push_back({later, {part.keys.begin(), part.keys.end()}, {}});
+        sent_bytes.emplace_back(part.bytes, rest.bytes);
       }
+    }
+    const uint8_t* from = download_pieces(worker, sent_bytes).data();
+    for (size_t index = 0; index < sent.size(); from += sent_bytes[index++].size()) {
+      sent[index].bytes.assign(from, from + sent_bytes[index].size());
     }
     worker.in_order(gate_, [&] {
       for (Parcel& parcel : sent) parcels_[parcel.batch].push_back(std::move(parcel));
       received = std::move(parcels_[batch]);
     });
-    for (const Parcel& parcel : received) parts.push_back({parcel.keys, parcel.bytes.data()});
+    unpack(worker, received, parts);
     return parts;
   }
 
  private:
+  static void unpack(Worker& worker, const std::vector<Parcel>& parcels, std::vector<SortedRecords>& parts) {
+    size_t bytes = 0;
+    for (const Parcel& parcel : parcels) bytes += parcel.bytes.size();
+    const Span<uint8_t> all = worker.staging<uint8_t>(bytes);
+    for (uint8_t* to = all.data(); const Parcel& parcel : parcels) to = std::ranges::copy(parcel.bytes, to).out;
+    for (const uint8_t* there = worker.upload(all).data(); const Parcel& parcel : parcels) {
+      parts.push_back({parcel.keys, std::exchange(there, there + parcel.bytes.size())});
+    }
+  }
+
   /// Removes what comes before the end of `batch`, and returns it.
   SortedRecords take_front(SortedRecords& records, size_t batch) const {
     const auto end = std::lower_bound(records.keys.begin(), records.keys.end(), first_keys_[batch + 1]);
@@ -81,40 +98,29 @@ class Merge {
 };
 
 void write_in_order(Worker& worker, const std::vector<SortedRecords>& parts, const Duplicates* duplicates,
-                    RecordOutput& output) {
-  size_t count = 0, size = 0;
-  for (const SortedRecords& part : parts) count += part.keys.size();
-  const Span<SortKey> keys = worker.staging<SortKey>(count);
-  const Span<const uint8_t*> records = worker.staging<const uint8_t*>(count);
-  size_t next = 0;
+                    RecordList& list, RecordOutput& output) {
+  list.clear();
+  size_t size = 0;
   for (const SortedRecords& part : parts) {
     const uint8_t* record = part.bytes;
-    for (const SortKey& key : part.keys) {
-      keys[next] = key.with_payload(next);
-      records[next++] = std::exchange(record, record + key.payload());
-    }
+    for (const SortKey& key : part.keys) list.add(key, {std::exchange(record, record + key.payload()), key.payload()});
     size += record - part.bytes;
   }
-  sort_keys(keys);
+  list.sort();
 
-  const Span<uint8_t> bytes = worker.staging<uint8_t>(size);
-  const Span<Extent> extents = worker.staging<Extent>(count);
-  for (size_t index = 0, offset = 0; index < count; ++index) {
-    const SortKey& coming = keys[std::min(index + kRecordsAhead, count - 1)];
-    prefetch_record(records[coming.payload()]);
-    if (duplicates != nullptr) duplicates->prefetch(coming.fragment());
-    const uint8_t* const record = records[keys[index].payload()];
-    RecordStart start = RecordStart::of(record);
-    std::memcpy(&bytes[offset], record, start.bytes());
-    if (duplicates != nullptr && (start.flags & (bam::kUnmapped | bam::kSupplementary)) == 0 &&
-        duplicates->is_duplicate(keys[index].fragment())) {
-      start.flags |= bam::kDuplicate;
-      std::memcpy(&bytes[offset], &start, sizeof start);
-    }
-    offset += start.bytes();
-    extents[index] = Extent::of(record);
+  const Span<uint8_t> bytes = worker.alloc<uint8_t>(size);
+  const Span<bam::Move> planned = worker.staging<bam::Move>(list.size());
+  uint8_t* to = bytes.data();
+  for (size_t index = 0; index < list.size(); ++index) {
+    if (duplicates != nullptr) duplicates->prefetch(list.key(list.ahead_of(index)).fragment());
+    const Span<const uint8_t> record = list.record(index);
+    planned[index] = {record.data(), std::exchange(to, to + record.size()), static_cast<uint32_t>(record.size()),
+                      duplicates != nullptr && duplicates->is_duplicate(list.key(index).fragment())};
   }
-  output.write_sorted(worker, bytes, extents);
+  const bam::FinishRecords finish{worker.upload(planned), worker.alloc<bam::Extent>(planned.size())};
+  worker.run(bam::MoveBytes{finish.moves});
+  worker.run(finish);
+  output.write_sorted(worker, bytes, finish.extents);
 }
 
 }  // namespace
@@ -122,9 +128,10 @@ void write_in_order(Worker& worker, const std::vector<SortedRecords>& parts, con
 void merge_pages(Runtime& runtime, std::vector<Page> pages, size_t batch_bytes, const SpillStore& store,
                  const Duplicates* duplicates, RecordOutput& output) {
   Merge merge(std::move(pages), batch_bytes);
+  std::vector<RecordList> lists(runtime.worker_count());
   runtime.for_each(merge.batch_count(), [&](Worker& worker, size_t batch) {
     std::vector<Parcel> received;
-    write_in_order(worker, merge.collect(worker, batch, store, received), duplicates, output);
+    write_in_order(worker, merge.collect(worker, batch, store, received), duplicates, lists[worker.index()], output);
   });
 }
 

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <cstring>
 
+#include "kernels/bam/jobs.hpp"
 #include "kernels/crc/crc.hpp"
 #include "kernels/inflate/jobs.hpp"
 #include "libcore/cli/fail.hpp"
 #include "libcore/io/batch_writer.hpp"
-#include "stages/align-score/output/record_view.hpp"
 
 namespace warpseq::align_score {
 namespace {
@@ -18,44 +18,66 @@ using deflate::kBlockBytes;
 
 static_assert(sizeof(SortKey) == sizeof(hwy::uint128_t) && kBlockBytes % sizeof(SortKey) == 0);
 
-/// Takes a run's records in order, a page at a time.
-class PageFiller {
+/// Plans how a run's next records fill the pages of one slice.
+class Slice {
  public:
-  PageFiller(Span<const SortKey> keys, const uint8_t* records) : keys_(keys), records_(records) {}
+  Slice(Worker& worker, const RecordList& run, size_t first, size_t bytes)
+      : run_(run),
+        next_(first),
+        text_(worker.alloc<uint8_t>(std::max(bytes, next_page_bytes()))),
+        keys_(worker.staging<SortKey>(
+            std::min(run.size() - first, text_.size() / (sizeof(bam::RecordStart) + sizeof(SortKey))))),
+        keys_there_(worker.alloc<SortKey>(keys_.size())),
+        moves_(worker.staging<bam::Move>(keys_.size() + text_.size() / kBlockBytes)) {}
 
-  [[nodiscard]] bool done() const { return keys_.empty(); }
-  [[nodiscard]] size_t next_page_bytes() const { return round_up<size_t>(next_bytes() + sizeof(SortKey), kBlockBytes); }
+  [[nodiscard]] size_t next_record() const { return next_; }
+  [[nodiscard]] bool is_full() const { return next_ == run_.size() || used_ + next_page_bytes() > text_.size(); }
 
-  /// Puts at least one record into `page`, and more while they fit `limit`.
-  Page fill(Span<uint8_t> page, size_t limit) {
-    sizes_.clear();
-    size_t used = 0;
-    do {
-      prefetch_record(records_ + keys_[std::min(kRecordsAhead, keys_.size() - 1)].payload());
-      const size_t size = next_bytes();
-      std::memcpy(&page[used], records_ + keys_.front().payload(), size);
-      used += size;
-      sizes_.push_back(keys_.front().with_payload(size));
-      keys_ = keys_.subspan(1);
-    } while (!done() && used + next_bytes() + (sizes_.size() + 1) * sizeof(SortKey) <= limit);
-    const Span<uint8_t> table = page.last(sizes_.size() * sizeof(SortKey));
-    std::fill(&page[used], table.data(), 0);
-    std::memcpy(table.data(), sizes_.data(), table.size());
-    return {sizes_.front(), {}, static_cast<uint32_t>(sizes_.size()), static_cast<uint32_t>(page.size() / kBlockBytes)};
+  /// Puts at least one record into a new page, and more while they fit `limit`.
+  Page add_page(size_t limit) {
+    const Span<uint8_t> page = text_.subspan(used_, next_page_bytes());
+    const size_t first_key = key_count_;
+    size_t room = std::min(limit, page.size());
+    for (uint8_t* to = page.data(); next_ < run_.size(); ++next_) {
+      const Span<const uint8_t> record = run_.record(next_);
+      if (key_count_ > first_key && record.size() + sizeof(SortKey) > room) break;
+      room -= std::min(room, record.size() + sizeof(SortKey));
+      moves_[move_count_++] = {record.data(), std::exchange(to, to + record.size()),
+                               static_cast<uint32_t>(record.size())};
+      keys_[key_count_++] = run_.key(next_).with_payload(record.size());
+    }
+    const auto count = static_cast<uint32_t>(key_count_ - first_key);
+    const Span<uint8_t> table = page.last(count * sizeof(SortKey));
+    moves_[move_count_++] = {reinterpret_cast<const uint8_t*>(keys_there_.data() + first_key), table.data(),
+                             static_cast<uint32_t>(table.size())};
+    used_ += page.size();
+    return {keys_[first_key], {}, count, static_cast<uint32_t>(page.size() / kBlockBytes)};
+  }
+
+  /// The pages end to end, in the worker's memory.
+  Span<const uint8_t> fill(Worker& worker) const {
+    worker.fill_bytes(text_.first(used_), 0);
+    worker.copy(keys_there_, keys_.first(key_count_));
+    worker.run(bam::MoveBytes{worker.upload(moves_.first(move_count_))});
+    return text_.first(used_);
   }
 
  private:
-  [[nodiscard]] size_t next_bytes() const { return RecordStart::of(records_ + keys_.front().payload()).bytes(); }
+  [[nodiscard]] size_t next_page_bytes() const {
+    return round_up<size_t>(run_.record(next_).size() + sizeof(SortKey), kBlockBytes);
+  }
 
-  Span<const SortKey> keys_;
-  const uint8_t* records_;
-  std::vector<SortKey> sizes_;
+  const RecordList& run_;
+  size_t next_;
+  Span<uint8_t> text_;
+  Span<SortKey> keys_, keys_there_;
+  Span<bam::Move> moves_;
+  size_t used_ = 0, key_count_ = 0, move_count_ = 0;
 };
 
 /// `text` holds the pages end to end.
 void deflate_pages(Worker& worker, Span<const uint8_t> text, Span<Page> pages, SpillStore& store) {
-  const Span<const uint8_t> blocks =
-      compress(worker, worker.upload(text), {.bgzf = true, .level = 1, .content = Content::bam});
+  const Span<const uint8_t> blocks = compress(worker, text, {.bgzf = true, .level = 1, .content = Content::bam});
   const SpillStore::Piece all = store.append(std::as_bytes(blocks));
   size_t end = 0;
   for (Page& page : pages) {
@@ -65,7 +87,7 @@ void deflate_pages(Worker& worker, Span<const uint8_t> text, Span<Page> pages, S
   }
 }
 
-/// The text of `count` full BGZF blocks, on the host; empty if they are damaged.
+/// The text of `count` full BGZF blocks, in the worker's memory; empty if they are damaged.
 Span<const uint8_t> inflate_blocks(Worker& worker, Span<const uint8_t> blocks, size_t count) {
   constexpr uint32_t kTrailerBytes = deflate::kFrameBytes - deflate::kHeaderBytes;
   const Span<gzip::Segment> members = worker.staging<gzip::Segment>(count);
@@ -86,33 +108,39 @@ Span<const uint8_t> inflate_blocks(Worker& worker, Span<const uint8_t> blocks, s
       gzip::InflateMembers{worker.upload(blocks), worker.upload(members), text, worker.alloc<uint32_t>(1).data()});
   const crc::Checksum job{text, worker.upload(ranges), worker.alloc<uint32_t>(count)};
   worker.run(job);
-  const Span<const uint32_t> found = worker.start_download(job.crcs);
-  const Span<const uint8_t> here = worker.download(text);
-  return std::ranges::equal(found, expected) ? here : Span<const uint8_t>();
+  return std::ranges::equal(worker.download(job.crcs), expected) ? text : Span<const uint8_t>();
 }
 
 }  // namespace
 
-void sort_keys(Span<SortKey> keys) {
-  hwy::Sorter()(static_cast<hwy::uint128_t*>(keys.data()), keys.size(), hwy::SortAscending());
+void RecordList::sort() {
+  hwy::Sorter()(static_cast<hwy::uint128_t*>(keys_.data()), keys_.size(), hwy::SortAscending());
 }
 
-std::vector<Page> store_pages(Worker& worker, Span<const SortKey> keys, const uint8_t* records, size_t first_page_bytes,
-                              size_t slice_bytes, SpillStore& store) {
+std::vector<Page> store_pages(Worker& worker, const RecordList& run, size_t first_page_bytes, size_t slice_bytes,
+                              SpillStore& store) {
   std::vector<Page> pages;
-  for (PageFiller filler(keys, records); !filler.done();) {
+  for (size_t next = 0; next < run.size();) {
     const Worker::Scratch scratch(worker);
-    const Span<uint8_t> slice = worker.staging<uint8_t>(std::max(slice_bytes, filler.next_page_bytes()));
+    Slice slice(worker, run, next, slice_bytes);
     const size_t pages_before = pages.size();
-    size_t used = 0;
-    while (!filler.done() && used + filler.next_page_bytes() <= slice.size()) {
-      const Span<uint8_t> page = slice.subspan(used, filler.next_page_bytes());
-      pages.push_back(filler.fill(page, pages.empty() ? std::min(first_page_bytes, page.size()) : page.size()));
-      used += page.size();
-    }
-    deflate_pages(worker, slice.first(used), Span<Page>(pages).subspan(pages_before), store);
+    while (!slice.is_full()) pages.push_back(slice.add_page(pages.empty() ? first_page_bytes : SIZE_MAX));
+    deflate_pages(worker, slice.fill(worker), Span<Page>(pages).subspan(pages_before), store);
+    next = slice.next_record();
   }
   return pages;
+}
+
+Span<const uint8_t> download_pieces(Worker& worker, Span<const Span<const uint8_t>> pieces) {
+  size_t bytes = 0;
+  for (const Span<const uint8_t> piece : pieces) bytes += piece.size();
+  const Span<uint8_t> all = worker.alloc<uint8_t>(bytes);
+  const Span<bam::Move> moves = worker.staging<bam::Move>(pieces.size());
+  std::ranges::transform(pieces, moves.begin(), [to = all.data()](Span<const uint8_t> piece) mutable {
+    return bam::Move{piece.data(), std::exchange(to, to + piece.size()), static_cast<uint32_t>(piece.size())};
+  });
+  worker.run(bam::MoveBytes{worker.upload(moves)});
+  return worker.download(all);
 }
 
 std::vector<SortedRecords> load_pages(Worker& worker, Span<const Page> pages, const SpillStore& store) {
@@ -129,10 +157,16 @@ std::vector<SortedRecords> load_pages(Worker& worker, Span<const Page> pages, co
   if (text == nullptr) {
     fail(Exit::output, "a temporary file in {} came back damaged. Choose another --tmp-dir.", store.folder());
   }
+  std::vector<Span<const uint8_t>> tables;
+  for (const uint8_t* start = text; const Page& page : pages) {
+    tables.push_back(Span<const uint8_t>(start, page.bytes()).last(page.record_count * sizeof(SortKey)));
+    start += page.bytes();
+  }
+  const auto* keys = reinterpret_cast<const SortKey*>(download_pieces(worker, tables).data());
   std::vector<SortedRecords> loaded;
   for (const Page& page : pages) {
-    const uint8_t* const start = std::exchange(text, text + page.bytes());
-    loaded.push_back({{reinterpret_cast<const SortKey*>(text) - page.record_count, page.record_count}, start});
+    loaded.push_back({{std::exchange(keys, keys + page.record_count), page.record_count}, text});
+    text += page.bytes();
   }
   return loaded;
 }

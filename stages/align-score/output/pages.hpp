@@ -1,4 +1,4 @@
-// Sorted records wait in pages, which are deflated and inflated on the workers' devices.
+// Sorted records wait in pages, which are filled, deflated and inflated on the workers' devices.
 //
 // A page is one BGZF block, or several if a single record needs them. It holds records, then zeros, and at its very
 // end a key for each record, whose payload is the record's size.
@@ -6,6 +6,7 @@
 
 #include <hwy/base.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "kernels/deflate/bgzf.hpp"
@@ -32,15 +33,33 @@ struct SortKey : hwy::uint128_t {
   }
 };
 
-void sort_keys(Span<SortKey> keys);
+/// Records in a worker's memory, each with its rank.
+class RecordList {
+ public:
+  void add(SortKey key, Span<const uint8_t> record) {
+    keys_.push_back(key.with_payload(records_.size()));
+    records_.push_back(record);
+  }
+  void clear() {
+    keys_.clear();
+    records_.clear();
+  }
+  void sort();
 
-/// Starts to fetch a record of the usual size.
-inline void prefetch_record(const uint8_t* record) {
-  constexpr size_t kLines = 7, kLineBytes = 64;
-  for (size_t line = 0; line < kLines; ++line) __builtin_prefetch(record + line * kLineBytes);
-}
-/// How many records ahead of its copy a record is fetched.
-inline constexpr size_t kRecordsAhead = 8;
+  [[nodiscard]] size_t size() const { return keys_.size(); }
+  [[nodiscard]] const SortKey& key(size_t index) const { return keys_[index]; }
+  /// Fastest if the indices rise one by one.
+  [[nodiscard]] Span<const uint8_t> record(size_t index) const {
+    __builtin_prefetch(&records_[keys_[ahead_of(index)].payload()]);
+    return records_[keys_[index].payload()];
+  }
+  /// The record whose memory is best fetched now.
+  [[nodiscard]] size_t ahead_of(size_t index) const { return std::min(index + 16, size() - 1); }
+
+ private:
+  std::vector<SortKey> keys_;  ///< with indices into `records_`
+  std::vector<Span<const uint8_t>> records_;
+};
 
 struct Page {
   SortKey first;
@@ -50,18 +69,20 @@ struct Page {
   [[nodiscard]] size_t bytes() const { return size_t{block_count} * deflate::kBlockBytes; }
 };
 
-/// Records in order, end to end, and keys that hold their sizes.
+/// Records in order, end to end in a worker's memory, and keys on the host that hold their sizes.
 struct SortedRecords {
   Span<const SortKey> keys;
   const uint8_t* bytes = nullptr;
 };
 
-/// Stores a run, about `slice_bytes` at a time. The payloads of the sorted `keys` are offsets into `records`, on the
-/// host. The first page is filled only to `first_page_bytes`.
-std::vector<Page> store_pages(Worker& worker, Span<const SortKey> keys, const uint8_t* records, size_t first_page_bytes,
-                              size_t slice_bytes, SpillStore& store);
+/// Stores a sorted run, about `slice_bytes` at a time. The first page is filled only to `first_page_bytes`.
+std::vector<Page> store_pages(Worker& worker, const RecordList& run, size_t first_page_bytes, size_t slice_bytes,
+                              SpillStore& store);
 
-/// Each page's records, on the host. Throws `Exit::output` if they are not what was stored.
+/// Each page's records. Throws `Exit::output` if they are not what was stored.
 std::vector<SortedRecords> load_pages(Worker& worker, Span<const Page> pages, const SpillStore& store);
+
+/// Copies pieces of the worker's memory to the host, end to end.
+Span<const uint8_t> download_pieces(Worker& worker, Span<const Span<const uint8_t>> pieces);
 
 }  // namespace warpseq::align_score

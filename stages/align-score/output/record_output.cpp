@@ -19,6 +19,9 @@
 namespace warpseq::align_score {
 namespace {
 
+using bam::Extent;
+using bam::RecordStart;
+
 template <class T, auto kDestroy>
 using Owned = std::unique_ptr<T, decltype([](T* owned) { kDestroy(owned); })>;
 
@@ -59,8 +62,9 @@ class BamOutput : public RecordOutput {
   void write_from_host(Worker& worker, Span<const uint8_t> records) override { write(worker, worker.upload(records)); }
 
   void write_sorted(Worker& worker, Span<const uint8_t> records, Span<const Extent> extents) override {
-    if (!index_) return write_from_host(worker, records);
-    writer_.write(worker, worker.upload(records),
+    if (!index_) return write(worker, records);
+    extents = worker.download(extents);
+    writer_.write(worker, records,
                   [&](uint64_t offset, Span<const uint8_t> blocks) { add_to_index(extents, offset, blocks); });
   }
 

@@ -3,10 +3,10 @@
 #include <memory>
 #include <string>
 
+#include "kernels/bam/sorting.hpp"
 #include "libcore/io/outputs.hpp"
 #include "libcore/runtime/worker.hpp"
 #include "stages/align-score/index/index.hpp"
-#include "stages/align-score/output/record_view.hpp"
 #include "warpseq/align_score.hpp"
 
 namespace warpseq::align_score {
@@ -22,9 +22,9 @@ class RecordOutput {
   /// Each batch calls at most one of these three, once. This takes records in the worker's memory.
   virtual void write(Worker& worker, Span<const uint8_t> records) { write_from_host(worker, worker.download(records)); }
   virtual void write_from_host(Worker& worker, Span<const uint8_t> records) = 0;
-  /// Sorted records, which are indexed, must come this way: on the host, with an extent for each.
-  virtual void write_sorted(Worker& worker, Span<const uint8_t> records, Span<const Extent> /*extents*/) {
-    write_from_host(worker, records);
+  /// Sorted records, which are indexed, must come this way: in the worker's memory, with an extent for each.
+  virtual void write_sorted(Worker& worker, Span<const uint8_t> records, Span<const bam::Extent> /*extents*/) {
+    write(worker, records);
   }
   /// Ends the data and writes its index.
   virtual void finish() {}

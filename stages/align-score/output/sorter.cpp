@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "kernels/bam/jobs.hpp"
+#include "libcore/runtime/algorithms.hpp"
 #include "stages/align-score/output/merge.hpp"
-#include "stages/align-score/output/record_view.hpp"
 
 namespace warpseq::align_score {
 namespace {
@@ -12,11 +13,28 @@ namespace {
 /// Runs grow with the input: short ones save memory now, and long ones while they are merged.
 constexpr size_t kShortRunBytes = size_t{16} << 20, kLongRunBytes = size_t{256} << 20, kRunsPerDoubling = 256;
 /// The device memory that a byte of pages needs while it is merged, and while it is stored beside a batch.
-constexpr double kMergeExpansion = 8, kStoreExpansion = 40;
+constexpr double kMergeExpansion = 10, kStoreExpansion = 40;
 
 size_t page_bytes_at_once(Runtime& runtime, double expansion) {
-  constexpr size_t kOnCpu = size_t{2} << 20, kOnGpu = size_t{32} << 20, kMost = size_t{128} << 20;
+  constexpr size_t kOnCpu = size_t{2} << 20, kOnGpu = size_t{64} << 20, kMost = size_t{128} << 20;
   return std::min(runtime.batch_bytes(kOnCpu, kOnGpu, expansion), kMost);
+}
+
+/// A GPU's runs lie beside its batches.
+size_t longest_run(Runtime& runtime, uint64_t memory_bytes) {
+  const size_t own_share = std::min<uint64_t>(memory_bytes / runtime.worker_count(), kLongRunBytes);
+  return runtime.on_gpu() ? std::min(own_share, runtime.bytes_per_gpu_worker() / 6) : own_share;
+}
+
+/// On the host, in the order of the records.
+Span<const bam::ListedRecord> list_records(Worker& worker, Span<const uint8_t> records,
+                                           Span<const uint64_t> read_offsets) {
+  const Span<uint32_t> firsts = worker.alloc_zeroed<uint32_t>(read_offsets.size());
+  worker.run(bam::ListRecords{records, read_offsets, firsts, {}});
+  exclusive_sum(worker, firsts);
+  const Span<bam::ListedRecord> listed = worker.alloc<bam::ListedRecord>(worker.fetch(&firsts.back()));
+  worker.run(bam::ListRecords{records, read_offsets, firsts, listed});
+  return worker.download(listed);
 }
 
 }  // namespace
@@ -25,7 +43,7 @@ Sorter::Sorter(Runtime& runtime, Span<const uint64_t> contig_begins, uint64_t me
     : runtime_(runtime),
       contig_begins_(contig_begins),
       store_(store),
-      longest_run_bytes_(std::min<uint64_t>(memory_bytes / runtime.worker_count(), kLongRunBytes)),
+      longest_run_bytes_(longest_run(runtime, memory_bytes)),
       slice_bytes_(page_bytes_at_once(runtime, kStoreExpansion)),
       collected_(runtime.worker_count()) {}
 
@@ -37,25 +55,21 @@ void Sorter::add(Worker& worker, Span<const uint8_t> records, Span<const uint64_
       std::min(std::max<size_t>(std::bit_floor(stored_bytes_ / kRunsPerDoubling), kShortRunBytes), longest_run_bytes_);
   if (collected.bytes == 0 && collected.memory.size() < std::max(run_bytes, records.size())) {
     collected.memory = Buffer();
-    collected.memory = Buffer(worker.on_gpu() ? Memory::pinned : Memory::host,
-                              std::max(run_bytes, records.size() + records.size() / 8));
+    collected.memory = worker.make_buffer(std::max(run_bytes, records.size() + records.size() / 8));
   }
   const Span<uint8_t> copy = collected.memory.as<uint8_t>().subspan(collected.bytes, records.size());
   worker.copy(copy, records);
-  const Span<const uint64_t> offsets = worker.download(read_offsets);
 
-  constexpr size_t kReadsAhead = 24;
-  for (size_t read = 0, index = 0; read + 1 < offsets.size(); ++read) {
-    __builtin_prefetch(copy.data() + offsets[std::min(read + kReadsAhead, offsets.size() - 1)]);
-    if (read % mate_count == 0) index = 0;
-    for (uint64_t at = offsets[read]; at < offsets[read + 1];) {
-      const RecordStart start = RecordStart::of(&copy[at]);
-      const uint64_t place = start.contig < 0 ? SortKey::kNowhere
-                                              : (contig_begins_[start.contig] + start.position) << 1 |
-                                                    uint64_t{(start.flags & bam::kReverse) != 0};
-      collected.keys.push_back(SortKey::of(place, first_fragment + read / mate_count, index++, collected.bytes + at));
-      at += start.bytes();
-    }
+  const Worker::Scratch scratch(worker);
+  const uint8_t* next = copy.data();
+  uint64_t last_fragment = 0, index = 0;
+  for (const bam::ListedRecord& record : list_records(worker, records, read_offsets)) {
+    const uint64_t fragment = record.read / static_cast<uint32_t>(mate_count);
+    index = std::exchange(last_fragment, fragment) == fragment ? index : 0;
+    const uint64_t place =
+        record.contig < 0 ? SortKey::kNowhere : (contig_begins_[record.contig] + record.position) << 1 | record.reverse;
+    collected.records.add(SortKey::of(place, first_fragment + fragment, index++, 0),
+                          {std::exchange(next, next + record.bytes), record.bytes});
   }
   collected.bytes += records.size();
   collected.batch_bytes += records.size();
@@ -68,14 +82,13 @@ void Sorter::end_batch(Worker& worker) {
 }
 
 void Sorter::store_run(Worker& worker, Collected& collected) {
-  if (collected.keys.empty()) return;
-  sort_keys(collected.keys);
+  if (collected.bytes == 0) return;
+  collected.records.sort();
   // The merge takes the pages' first keys for an even sample of all keys, so the runs must not keep step.
   const size_t first_page_bytes = mix_bits(++run_count_) % deflate::kBlockBytes;
-  const std::vector<Page> pages = store_pages(worker, collected.keys, collected.memory.as<uint8_t>().data(),
-                                              first_page_bytes, slice_bytes_, store_);
+  const std::vector<Page> pages = store_pages(worker, collected.records, first_page_bytes, slice_bytes_, store_);
   stored_bytes_ += std::exchange(collected.bytes, 0);
-  collected.keys.clear();
+  collected.records.clear();
   const std::scoped_lock lock(listing_);
   pages_.insert(pages_.end(), pages.begin(), pages.end());
 }

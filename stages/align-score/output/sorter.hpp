@@ -14,7 +14,8 @@ namespace warpseq::align_score {
 /// Sorts records by contig, position and strand, and then by their order in the input, as samtools does.
 ///
 /// Each worker collects records, and on its own turns them into sorted runs of compressed pages. At the end all runs
-/// are merged in one pass. The host sorts keys, and copies each record twice: into its page, and into the output.
+/// are merged in one pass. The host sorts keys, and the device copies each record twice: into its page, and into the
+/// output.
 class Sorter {
  public:
   /// The workers together collect at most `memory_bytes`, but at least a batch each. `contig_begins` must outlive this.
@@ -31,9 +32,9 @@ class Sorter {
  private:
   /// What a worker has collected for its next run.
   struct Collected {
-    Buffer memory;
+    Buffer memory;  ///< the worker's
     size_t bytes = 0, batch_bytes = 0;
-    std::vector<SortKey> keys;  ///< with offsets into `memory`
+    RecordList records;
   };
 
   void store_run(Worker& worker, Collected& collected);

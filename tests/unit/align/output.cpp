@@ -1,13 +1,14 @@
 #include <htslib/sam.h>
 
+#include "kernels/bam/jobs.hpp"
 #include "stages/align-score/output/record_output.hpp"
-#include "stages/align-score/output/record_view.hpp"
 #include "tests/unit/support/support.hpp"
 
 namespace warpseq::test {
 namespace {
 
 using namespace align_score;
+using bam::RecordStart;
 
 /// Records of 100 aligned bases, named "abc".
 std::vector<uint8_t> records_at(int32_t first, int32_t step, int count) {
@@ -44,10 +45,15 @@ TEST_CASE("a contig too long for BAI gets a CSI index, in which HTSlib finds its
     const auto output =
         make_record_output(options, index, "@SQ\tSN:c\tLN:2147483647\n", outputs.open(options.output), outputs, 1);
     runtime.for_each(4, [&](Worker& worker, size_t batch) {
-      const std::vector<uint8_t> records = records_at(static_cast<int32_t>(batch) * 500'000'000, 100'000, 5000);
-      std::vector<Extent> extents;
-      for (size_t at = 0; at < records.size(); at += extents.back().bytes) extents.push_back(Extent::of(&records[at]));
-      output->write_sorted(worker, records, extents);
+      constexpr int kCount = 5000;
+      const Span<uint8_t> records =
+          to_worker(worker, records_at(static_cast<int32_t>(batch) * 500'000'000, 100'000, kCount));
+      std::vector<bam::Move> moves;
+      for (size_t at = 0; at < records.size(); at += records.size() / kCount)
+        moves.push_back({nullptr, records.data() + at, 0});
+      const bam::FinishRecords finish{to_worker(worker, moves), worker.alloc<bam::Extent>(kCount)};
+      worker.run(finish);
+      output->write_sorted(worker, records, finish.extents);
     });
     output->finish();
     outputs.commit();

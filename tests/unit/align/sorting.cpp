@@ -10,6 +10,7 @@ namespace warpseq::test {
 namespace {
 
 using namespace align_score;
+using bam::RecordStart;
 using bam::Signature;
 using Record = std::vector<uint8_t>;
 
@@ -85,12 +86,13 @@ TEST_CASE("records come out as a stable sort leaves them, from memory or a file,
 TEST_CASE("a page that comes back changed is refused") {
   std::mt19937_64 random(2);
   const Record record = random_record(random);
-  const SortKey key = SortKey::of(1, 2, 3, 0);
   for (const Device device : devices()) {
     Runtime runtime("test", quiet_options(device), {});
     SpillStore store(1 << 20, "unused");
     runtime.for_each(1, [&](Worker& worker, size_t) {
-      const std::vector<Page> pages = store_pages(worker, {&key, 1}, record.data(), 1, 1, store);
+      RecordList run;
+      run.add(SortKey::of(1, 2, 3, 0), to_worker(worker, record));
+      const std::vector<Page> pages = store_pages(worker, run, 1, 1, store);
       CHECK(load_pages(worker, pages, store)[0].keys[0].payload() == record.size());
       for (const size_t at : {size_t{17}, size_t{60}, pages[0].piece.bytes - 6}) {
         pages[0].piece.held[at] ^= std::byte{1};
