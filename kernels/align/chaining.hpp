@@ -119,7 +119,7 @@ struct WeighChains {
   }
 };
 
-/// Sets `kept` to 1 or 0 for each candidate.
+/// Sets `kept` to 1 or 0 for each candidate, and each read's allowance.
 struct FilterChains {
   /// A runner-up that is this many matches behind no longer lowers the mapping quality.
   static constexpr int kMargin = 30;
@@ -132,6 +132,7 @@ struct FilterChains {
   Span<const Candidate> candidates;
   Span<const Chain> chains;
   Span<uint32_t> kept;
+  Span<Allowance> allowances;
 
   [[nodiscard]] WARPSEQ_HD size_t size() const { return context.queries.size(); }
 
@@ -142,10 +143,22 @@ struct FilterChains {
       kept[index] = chains[index].score > 0 ? kUndecided : 0;
       if (chains[index].score > 0 && leads(index, leader)) leader = index;
     }
+    const bool on_assembly = leader != kNone && !context.is_alternate(candidates[leader].anchor.stretch);
+    allowances[read] = on_assembly ? allowance(read, chains[leader].score) : kAnyLoss;
     for (int round = 1; leader != kNone; ++round) leader = decide_rivals(leader, first, last, round == kMaxLeaders);
   }
 
  private:
+  /// Beside a leader that leaves too little of the read for a second record, only its close rivals matter. A lead is
+  /// worth less in a long read, and a mate makes up for the penalty of being unpaired.
+  [[nodiscard]] WARPSEQ_HD Allowance allowance(size_t read, int score) const {
+    const Scoring& scoring = context.scoring;
+    const int length = context.queries.infos[read].kept_length, loss = length * scoring.match - score;
+    if (loss + scoring.one_error() > scoring.min_score) return kAnyLoss;
+    const int margin = std::max(kMargin * scoring.match, scoring.unpaired + kMargin / 2 * scoring.match);
+    return static_cast<Allowance>(loss + margin + length / 32 * scoring.match);
+  }
+
   [[nodiscard]] WARPSEQ_HD uint32_t rank(uint32_t index) const {
     const bool primary = context.alternate_contigs.empty() || !context.is_alternate(candidates[index].anchor.stretch);
     return uint32_t{primary} << 31 | chains[index].weight << 16 | chains[index].score;

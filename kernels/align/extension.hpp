@@ -1,5 +1,6 @@
 // Grows anchors into regions. Each flank is first extended without gaps. A path with a gap of g scores at most
 // length * match - cost(g), so that result gives the widest band in which a better one can lie, and often none.
+// The read's allowance bounds it too, which spares most of the work on the far copies of a repeat.
 #pragma once
 
 #include "kernels/align/ungapped.hpp"
@@ -15,8 +16,13 @@ struct Extension {
   uint32_t read = 0;
   Reach reach;
   int16_t max_deleted = 0, max_inserted = 0;  ///< the band
+  int16_t too_low = -1;                       ///< gaps are of no use unless they bring a better score than this
 
   [[nodiscard]] WARPSEQ_HD bool needs_gaps() const { return max_deleted > 0 || max_inserted > 0; }
+  /// Reaching the end at no more than this loses to clipping, or is too low.
+  [[nodiscard]] WARPSEQ_HD int full_score_to_beat(const Scoring& scoring) const {
+    return std::max<int>(reach.full_score, std::max(reach.best_score, too_low) - scoring.clip[flank.leftwards ? 0 : 1]);
+  }
 };
 
 /// Makes extensions 2a and 2a + 1 for anchor a, with keys that put those of like shape together, the largest first.
@@ -27,6 +33,7 @@ struct PlanExtensions {
   Span<const Anchor> anchors;
   Span<Extension> extensions;
   Span<uint32_t> keys, order;
+  Span<const Allowance> allowances;  ///< for each read, or empty
 
   [[nodiscard]] WARPSEQ_HD size_t size() const { return extensions.size(); }
 
@@ -43,17 +50,22 @@ struct PlanExtensions {
  private:
   [[nodiscard]] WARPSEQ_HD Extension plan(const Anchor& anchor, bool leftwards) const {
     const Scoring& scoring = context.scoring;
-    Flank flank = flank_of(context, anchor, leftwards);
-    Reach reach = reach_without_gaps(context, context.queries[anchor.read], flank);
-    // Reaching the end at a lower score than this loses to clipping.
-    reach.full_score =
-        static_cast<int16_t>(std::max<int>(reach.full_score, reach.best_score - scoring.clip[leftwards ? 0 : 1]));
-    const int budget = flank.text_room == 0 ? 0 : flank.length * scoring.match - reach.full_score - 1;
+    Extension extension{flank_of(context, anchor, leftwards), anchor.read, {}};
+    Flank& flank = extension.flank;
+    extension.reach = reach_without_gaps(context, context.queries[anchor.read], flank);
+    if (!allowances.empty() && !context.is_alternate(anchor.stretch)) {
+      const int too_low = flank.length * scoring.match - allowances[anchor.read] - 1;
+      if (too_low > extension.reach.best_score) extension.too_low = static_cast<int16_t>(too_low);
+    }
+    const int budget =
+        flank.text_room == 0 ? 0 : flank.length * scoring.match - extension.full_score_to_beat(scoring) - 1;
     const int deleted = std::clamp<int>((budget - scoring.deletion.open) / scoring.deletion.extend, 0, flank.text_room);
     const int inserted = std::clamp<int>((budget - scoring.insertion.open) / (scoring.insertion.extend + scoring.match),
                                          0, flank.length);
     flank.text_room = static_cast<int16_t>(std::min<int>(flank.text_room, flank.length + deleted));
-    return {flank, anchor.read, reach, static_cast<int16_t>(deleted), static_cast<int16_t>(inserted)};
+    extension.max_deleted = static_cast<int16_t>(deleted);
+    extension.max_inserted = static_cast<int16_t>(inserted);
+    return extension;
   }
 };
 

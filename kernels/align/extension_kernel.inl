@@ -4,7 +4,7 @@
 // Only a strip's last column and the target pass through memory, so integer throughput is the bound.
 //
 // A group of lanes uses the union of their bands. That changes no result: only cells that beat the ungapped extension
-// are recorded, and every path to such a cell lies within the lane's own band.
+// and `too_low` are recorded, and every path to such a cell lies within the lane's own band.
 //
 // Include it after affine.inl, in the same way.
 
@@ -37,10 +37,11 @@ class ExtensionGroup {
   WARPSEQ_INLINE void run() {
     lengths_ = Lanes::gather([this](int lane) { return extensions_[lane]->flank.length; });
     text_rooms_ = Lanes::gather([this](int lane) { return extensions_[lane]->flank.text_room; });
-    best_score_ = field<&Reach::best_score>();
+    too_low_ = Lanes::gather([this](int lane) { return extensions_[lane]->too_low; });
+    best_score_ = Lanes::max(field<&Reach::best_score>(), too_low_);
     best_length_ = field<&Reach::best_length>();
     best_text_length_ = field<&Reach::best_text_length>();
-    full_score_ = field<&Reach::full_score>();
+    full_score_ = Lanes::gather([this](int lane) { return extensions_[lane]->full_score_to_beat(scoring_); });
     full_text_length_ = field<&Reach::full_text_length>();
     for (int column = 0; column < columns_; column += kStripWidth) {
       const Vector edge = run_strip(column);
@@ -70,7 +71,7 @@ class ExtensionGroup {
   template <int16_t Reach::* kField>
   WARPSEQ_INLINE void store(Vector vector) const {
     int16_t values[Lanes::kCount];
-    Lanes::store(vector, values);
+    Lanes::store(Lanes::select(Lanes::greater(best_score_, too_low_), vector, field<kField>()), values);
     for (int lane = 0; lane < Lanes::kCount; ++lane) extensions_[lane]->reach.*kField = values[lane];
   }
 
@@ -197,7 +198,7 @@ class ExtensionGroup {
   Extension* extensions_[Lanes::kCount];
   int columns_ = 0, rows_ = 0, loaded_rows_ = 0, max_deleted_ = 0, max_inserted_ = 0;
   AffineRecurrence<Lanes> recurrence_;
-  Vector lengths_, text_rooms_, next_targets_;
+  Vector too_low_, lengths_, text_rooms_, next_targets_;
   Vector best_score_, best_length_, best_text_length_, full_score_, full_text_length_;
 };
 

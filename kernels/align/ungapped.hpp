@@ -5,6 +5,10 @@
 
 namespace warpseq::align {
 
+/// How far an alignment may fall short of a perfect one and still bear on where its read is placed, or how surely.
+using Allowance = int16_t;
+inline constexpr Allowance kAnyLoss = INT16_MAX;
+
 /// What lies on one side of an anchor.
 struct Flank {
   int64_t text_position = 0;  ///< of the gap at the anchor's edge

@@ -162,7 +162,8 @@ class Mapper::Piece {
     const Span<Chain> chains = worker_.alloc<Chain>(candidates.size());
     worker_.run(WeighChains{context_.scoring.max_gap, candidates, chains});
     const Span<uint32_t> kept = alloc_counts<uint32_t>(worker_, candidates.size());
-    worker_.run(FilterChains{context_, first_hits_, candidate_of_hit, candidates, chains, kept});
+    allowances_ = worker_.alloc<Allowance>(read_count_);
+    worker_.run(FilterChains{context_, first_hits_, candidate_of_hit, candidates, chains, kept, allowances_});
     const Span<Anchor> anchors = worker_.alloc<Anchor>(sum_counts(worker_, kept));
     worker_.run(GatherAnchors{candidates, kept, anchors});
     return anchors;
@@ -174,7 +175,7 @@ class Mapper::Piece {
     const Span<Extension> extensions = worker_.alloc<Extension>(2 * anchors.size());
     const Span<uint32_t> keys = worker_.alloc<uint32_t>(extensions.size());
     const Span<uint32_t> order = worker_.alloc<uint32_t>(extensions.size());
-    worker_.run(PlanExtensions{context, anchors, extensions, keys, order});
+    worker_.run(PlanExtensions{context, anchors, extensions, keys, order, allowances_});
     sort_by_key(worker_, keys, order, PlanExtensions::kKeyBits);
     ExtendWithGaps job{context, extensions, order, static_cast<int>(batch_.max_length) + context_.scoring.max_gap, {}};
     job.scratch = worker_.alloc<std::byte>(job.scratch_bytes(worker_.stream(), mapper_.gpu_scratch_bytes_ / 3 * 2));
@@ -219,6 +220,7 @@ class Mapper::Piece {
   Span<seed::Seed> seeds_;
   Span<seed::SeedSummary> summaries_;
   Span<uint64_t> first_hits_;
+  Span<Allowance> allowances_;
   uint64_t hit_count_ = 0;
   uint32_t first_bad_name_ = UINT32_MAX;
 };

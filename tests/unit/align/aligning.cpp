@@ -28,10 +28,12 @@ Matrix prefix_scores(const Scoring& scoring, const std::string& query, const std
   return h;
 }
 
-std::vector<Extension> extend(Worker& worker, const Context& context, const std::vector<Anchor>& anchors) {
+std::vector<Extension> extend(Worker& worker, const Context& context, const std::vector<Anchor>& anchors,
+                              const std::vector<Allowance>& allowances = {}) {
   const Span<Extension> extensions = worker.alloc<Extension>(2 * anchors.size());
   const Span<uint32_t> keys = worker.alloc<uint32_t>(extensions.size()), order = worker.alloc<uint32_t>(keys.size());
-  worker.run(PlanExtensions{context, to_worker(worker, anchors), extensions, keys, order});
+  worker.run(
+      PlanExtensions{context, to_worker(worker, anchors), extensions, keys, order, to_worker(worker, allowances)});
   sort_by_key(worker, keys, order, PlanExtensions::kKeyBits);
   ExtendWithGaps job{context, extensions, order, seed::kMaxReadLength + context.scoring.max_gap, {}};
   job.scratch = worker.alloc<std::byte>(job.scratch_bytes(worker.stream(), size_t{1} << 20));
@@ -57,6 +59,27 @@ void check_reach(const Scoring& scoring, const Reach& reach, const std::string& 
   CHECK(h[reach.full_text_length].back() == full);
 }
 
+constexpr Allowance kAllowance = 35;
+
+/// Within the allowance the result is the same, and beyond it there are no gaps.
+void check_allowance(const Scoring& scoring, const std::vector<Extension>& free, const std::vector<Extension>& held) {
+  size_t spared = 0;
+  for (size_t side = 0; side < free.size(); ++side) {
+    const Reach expected = free[side].reach, found = held[side].reach;
+    if (free[side].flank.length * scoring.match - expected.best_score > kAllowance) {
+      CHECK(found.best_score <= expected.best_score);
+      spared += found.best_score < expected.best_score ? 1 : 0;
+      CHECK((found.best_score == expected.best_score || found.best_length == found.best_text_length));
+      continue;
+    }
+    CHECK(std::tie(found.best_score, found.best_length, found.best_text_length) ==
+          std::tie(expected.best_score, expected.best_length, expected.best_text_length));
+    const int clipped = expected.best_score - scoring.clip[side % 2];
+    CHECK(std::max<int>(found.full_score, clipped) == std::max<int>(expected.full_score, clipped));
+  }
+  CHECK(spared > 0);
+}
+
 TEST_CASE("extension gives the scores of the whole matrix, and the same ends on every back end") {
   Random random(3);
   const std::string bases = random_bases(random, 1500) + std::string(60, 'A') + random_bases(random, 1500);
@@ -78,8 +101,9 @@ TEST_CASE("extension gives the scores of the whole matrix, and the same ends on 
   for (const Scoring& scoring : {Scoring{}, odd}) {
     std::vector<std::array<int, 3>> first_ends;
     on_each_back_end([&](Worker& worker) {
-      const std::vector<Extension> extensions =
-          extend(worker, {arrays_on(worker, index).reference(), queries_of(worker, reads), scoring, {}}, anchors);
+      const Context context{arrays_on(worker, index).reference(), queries_of(worker, reads), scoring, {}};
+      const std::vector<Extension> extensions = extend(worker, context, anchors);
+      check_allowance(scoring, extensions, extend(worker, context, anchors, std::vector(reads.size(), kAllowance)));
       std::vector<std::array<int, 3>> ends;
       for (size_t side = 0; side < extensions.size(); ++side) {
         const Anchor& anchor = anchors[side / 2];
