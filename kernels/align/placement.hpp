@@ -186,8 +186,7 @@ struct PlaceReads {
     const double identity = 1 - errors / length, square = identity * identity;
     const double points = tables->points_per_match[std::min(length, QualityTables::kLengths - 1)] * square * square;
     const int by_lead = quality(points * lead / scoring.match, standings[index].near_rivals, repeat_share(region.read));
-    if (by_lead == 0 || rival_score(index) == 0) return by_lead;
-    return std::min(by_lead, proven(variety(region) - scoring.seed_score()));
+    return by_lead == 0 ? 0 : std::min(by_lead, tandem_limit(region, scoring.seed_score()));
   }
 
   /// For a region that no mate bears out.
@@ -211,21 +210,23 @@ struct PlaceReads {
     return std::min(lacking, reads * context.scoring.seed_score());
   }
 
-  /// The score of as many random bases as it takes to say what the region's say. A short unit in tandem, such as the G
-  /// of a cluster that has gone dark, says nearly nothing however long it is.
-  [[nodiscard]] WARPSEQ_HD int variety(const Region& region) const {
+  /// A short unit in tandem, such as the G of a cluster that has gone dark, says only as much as its changes do,
+  /// however long it is. Returns the quality that they are worth beyond the score of `chance`.
+  [[nodiscard]] WARPSEQ_HD int tandem_limit(const Region& region, int chance) const {
     constexpr int kLongestUnit = 6;
     const uint64_t* const bases = context.queries[region.read].bases;
-    int fewest = region.span.length();
+    const int ordinary = region.span.length() / 3;
+    int fewest = ordinary;
     for (int unit = 1; unit <= kLongestUnit; ++unit) {
       int changes = unit;
-      for (int at = region.span.begin + unit; at < region.span.end; at += seed::kBasesPerWord) {
+      for (int at = region.span.begin + unit; at < region.span.end && changes < fewest; at += seed::kBasesPerWord) {
         changes += count_ones(seed::differing_bases(seed::window_at(bases, at), seed::window_at(bases, at - unit)) &
                               seed::first_bases(region.span.end - at));
       }
       fewest = std::min(fewest, changes);
     }
-    return fewest * context.scoring.match * 4 / 3;
+    // Three of four random bases are changes.
+    return fewest == ordinary ? int{kMaxQuality} : proven(fewest * context.scoring.match * 4 / 3 - chance);
   }
 
   /// The quality that a pair's bases can give it, if neither mate is sure by itself. Where they overlap they count
@@ -303,7 +304,7 @@ struct PlaceReads {
       const uint32_t index = proper ? pair.mates[mate] : ranking.best;
       int gain = std::clamp(pair_quality - own[mate], 0, int{kMaxPairGain});
       // Its mate cannot say where in a tandem repeat a read lies.
-      if (gain > 0 && rival_score(index) > 0) gain = std::min(gain, proven(variety(regions.all[index])));
+      if (gain > 0 && rival_score(index) > 0) gain = std::min(gain, tandem_limit(regions.all[index], 0));
       placements.verdicts[read + mate] = {0, proper};
       add(index, proper ? own[mate] + gain : quality_unpaired(index));
       if (is_good(ranking.best_alternate)) add(ranking.best_alternate, quality_alone(ranking.best_alternate));
