@@ -111,12 +111,16 @@ def index_command(program: str, cores: int, genome: Path, index: Path | str) -> 
 
 
 def index_of(bench: Bench, program: str) -> Path:
-    """Indexes are built beforehand, but strobealign's, which it makes about as fast as it would read it."""
-    genome = bench.inputs.genome()
-    if program == "strobealign":
-        return genome
-    name = f"{program}-{bench.inputs.genome_name}"
-    return bench.inputs.once(name, lambda to: output_of(*index_command(program, bench.cores, genome, to / "i"))) / "i"
+    """Indexes are built beforehand."""
+
+    def make(folder: Path) -> None:
+        if program == "strobealign":  # Its index lies beside the FASTA file, and suits one length of reads.
+            (folder / "i").symlink_to(bench.inputs.genome())
+            output_of(program, "--create-index", "-r", Library.length, "-t", bench.cores, folder / "i")
+        else:
+            output_of(*index_command(program, bench.cores, bench.inputs.genome(), folder / "i"))
+
+    return bench.inputs.once(f"{program}-{bench.inputs.genome_name}", make) / "i"
 
 
 def through_samtools(command: Command, cores: int) -> Command:
@@ -134,7 +138,7 @@ def map_work(bench: Bench, library: Library, sort: bool, program: str, device: s
     name = re.sub(r"\W+", "-", f"{bench.inputs.genome_name} {library.title} {count}")
     folder = bench.inputs.once(f"pairs-{name}", partial(make_reads, bench.inputs, library, count))
     output = "out.bam" if sort or program == OURS else "out.sam"
-    start = {"strobealign": [], "bwa": ["mem"]}.get(program, ["map"])
+    start = {"strobealign": ["--use-index"], "bwa": ["mem"]}.get(program, ["map"])
     if program == OURS:
         start += [f"--device={device}", *(["--sort", "--mark-duplicates"] if sort else [])]
     piped = sort and program != OURS
@@ -160,6 +164,7 @@ def map_case(library: Library, sizes: dict[str, list[float]], bench: Bench, sort
 
 
 FASTEST = {"strobealign": [2e6], "minibwa": [2e6], OURS: [2e6, 20e6]}
+QUICK_TO_INDEX = {"strobealign": [2e6], OURS: [2e6, 20e6]}
 BESIDE_BWA = {"bwa": [0.5e6], "minibwa": [2e6], OURS: [2e6, 20e6]}
 
 
@@ -206,11 +211,11 @@ def index_case(bench: Bench) -> Case:
         output_of(OURS, "map", *(folder / name for name in ("i", "r1.fq.gz", "r2.fq.gz")), "-o", folder / "out.bam")
         return check_map(folder / "out.bam", 2 * pairs, read_origins(folder / "truth.tsv", False), library.least_right)
 
-    def work() -> Work:
-        command = index_command(OURS, bench.cores, bench.inputs.genome(), "i")
+    def work(device: str) -> Work:
+        command = [*index_command(OURS, bench.cores, bench.inputs.genome(), "i"), f"--device={device}"]
         return Work(Job([command], check), bench.inputs.genome_length / 1e6, bench.inputs.genome_name)
 
-    return Case("index", "Mb/s", [Run(OURS, "cpu", bench.cores, work)])
+    return Case("index", "Mb/s", [Run(OURS, device, bench.cores, partial(work, device)) for device in ("cpu", "gpu")])
 
 
 def accuracy_case(bench: Bench) -> Case:
@@ -238,7 +243,7 @@ CASES: dict[str, Callable[[Bench], Case]] = {
     "map": partial(map_case, Library(), FASTEST),
     "map-sorted": partial(map_case, Library(), FASTEST, sort=True),
     "map-bwa": lambda bench: on_the_cores(map_case(Library(), {"bwa": [1e6], OURS: [1e6, 1e6]}, bench)),
-    "map-large": lambda bench: map_case(Library(), FASTEST, human_sized(bench)),
+    "map-large": lambda bench: map_case(Library(), QUICK_TO_INDEX, human_sized(bench)),
     "map-repeats": repeats_case,
     "map-unmapped": partial(map_case, Library("2×150, 95% foreign", foreign=0.95), BESIDE_BWA),
     "map-amplicons": partial(map_case, Library("2×150 of 200 amplicons", insert=250, amplicons=200), BESIDE_BWA),
