@@ -68,7 +68,7 @@ class ChunkPool {
 
 /// Runs every block of queries against every chunk, and returns the number of records.
 uint64_t stream_database(Runtime& runtime, SequenceFile& database, Searcher& searcher) {
-  const size_t chunk_bytes = runtime.batch_bytes(kCpuChunkBytes, kGpuChunkBytes, 16);
+  const size_t chunk_bytes = runtime.batch_bytes(kCpuChunkBytes, kGpuChunkBytes, 24);
   ChunkPool pool;
   std::shared_ptr<DatabaseChunk> current;
   size_t next_block = searcher.block_count();
