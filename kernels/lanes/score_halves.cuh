@@ -45,7 +45,7 @@ struct ScoreHalves {
   template <class To, class From>
   static __device__ To cast(From from) {
     To to;
-    memcpy(static_cast<void*>(&to), &from, sizeof(to));
+    memcpy(static_cast<void*>(&to), static_cast<const void*>(&from), sizeof(to));
     return to;
   }
 };
