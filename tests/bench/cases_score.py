@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from cases import GPU_JOB_CORES, Bench, Case, Run, Work, counted
@@ -78,11 +79,9 @@ class Pairs:
 
 
 def check_pairs(folder: Path, pairs: Pairs, count: int, ours: bool, agreed: Scores) -> str:
-    rows, scores, seen = rows_in(folder / "out.tsv"), {}, 0
-    if ours:
-        next(rows)
-    for row in rows:
-        seen += 1
+    """parasail's rows are only roughly in order."""
+    scores, seen = {}, int(output_of("wc", "-l", folder / "out.tsv").split()[0]) - ours
+    for row in islice(rows_in(folder / "out.tsv"), ours, 2 * COMPARED_PAIRS):
         if number_in(row[0]) > COMPARED_PAIRS:
             continue
         scores[row[0]] = int(row[2 if ours else 1])
@@ -207,7 +206,7 @@ class Search:
             ]
         if program == "blastp":
             made = built("makeblastdb", "-in", database, "-dbtype", "prot", "-out")
-            threads = ["-num_threads", f"{cores}", "-mt_mode", "1"]
+            threads = ["-num_threads", f"{cores}"]
             return [program, "-query", queries, "-db", made, *threads, "-outfmt", "6 std score", "-out", "out.tsv"]
         if program == "parasail_aligner":
             # It takes any standard input for the queries, even an empty one.
@@ -241,7 +240,7 @@ class Search:
 
 
 def exhaustive_case(title: str, lengths: range, count: int, bench: Bench) -> Case:
-    counts = [("align", "peer", count), (OURS, "cpu", count // 10), (OURS, "gpu", count)]
+    counts = [("align", "peer", count * 53 // 100), (OURS, "cpu", count // 15), (OURS, "gpu", count)]
     return Case(f"search --exhaustive, {title}", "GCUPS", Search(bench, True, lengths).runs(counts))
 
 
@@ -251,7 +250,7 @@ def search_beside_parasail(bench: Bench) -> Case:
 
 
 def search_case(bench: Bench) -> Case:
-    counts = [("blastp", "peer", 200), ("align", "peer", 1000), (OURS, "cpu", 200), (OURS, "gpu", 1000)]
+    counts = [("blastp", "peer", 66), ("align", "peer", 500), (OURS, "cpu", 66), (OURS, "gpu", 1000)]
     return Case("search", "GCUPS", Search(bench, False).runs(counts))
 
 
@@ -263,12 +262,12 @@ def search_memory(bench: Bench) -> Case:
 
 CASES: dict[str, Callable[[Bench], Case]] = {
     "pairs": partial(pairs_case, 150, 10e6),
-    "pairs-1000": partial(pairs_case, 1000, 1e6),
+    "pairs-1000": partial(pairs_case, 1000, 5e5),
     "pairs-shapes": partial(pairs_shapes, SHAPES),
     "pairs-unrelated": partial(pairs_shapes, [replace(kind, related=False) for kind in KINDS]),
     "search": search_case,
-    "search-short": partial(exhaustive_case, "short queries", range(100, 200), 4200),
-    "search-long": partial(exhaustive_case, "long queries", range(2000, 5500), 230),
+    "search-short": partial(exhaustive_case, "short queries", range(100, 200), 4400),
+    "search-long": partial(exhaustive_case, "long queries", range(2000, 5500), 244),
     "search-parasail": search_beside_parasail,
     "search-memory": search_memory,
 }
