@@ -326,11 +326,23 @@ def test_a_reference_may_have_100000_contigs(mapped, tmp_path):
         (lambda data: data[:-9000] + bytes([data[-9000] ^ 1]) + data[-8999:], "checksum"),
     ],
 )
-def test_a_damaged_index_is_refused(warpseq, refuses, reference, reads, tmp_path, damage, cause):
+def test_a_damaged_index_is_refused(warpseq, refuses, reference, reads, tmp_path, device, damage, cause):
     index = tmp_path / "ref.fa.wsi"
     warpseq("align-score", "index", reference)
     index.write_bytes(damage(index.read_bytes()))
-    refuses(65, "align-score", "map", index, reads, "-o", tmp_path / "out.bam", naming=[index, cause])
+    refuses(
+        65, "align-score", "map", index, reads, "-o", tmp_path / "out.bam", "--device", device, naming=[index, cause]
+    )
+
+
+def test_an_index_gives_the_same_records_however_it_is_loaded(warpseq, sam, reads, tmp_path, device):
+    # Large enough for several pieces. Reads from a pipe count as a long job, for which the CPU copies the index.
+    reference = write_fasta(tmp_path / "large.fa", {"rest": bases(Random(5), 1_300_000) + ONE[:5000], "one": ONE})
+    index, options = tmp_path / "large.wsi", ["-R", r"@RG\tID:a", "--device", device]
+    warpseq("align-score", "index", reference, "-o", index, "--device", device)
+    expected = parse_sam(sam(reference, reads, "-R", r"@RG\tID:a", "--device", "cpu"))
+    assert parse_sam(sam(index, reads, *options)) == expected
+    assert parse_sam(sam(index, "-", *options, stdin=reads.read_text())) == expected
 
 
 def test_the_index_of_another_reference_is_refused(warpseq, refuses, reference, reads, tmp_path):

@@ -159,7 +159,7 @@ Index Index::load(Runtime& runtime, const std::string& path, double cpu_seconds)
   }
   if (!is_plausible(header, bytes) || IndexArrays(header, nullptr).bytes != bytes) refuse("is cut off or damaged");
 
-  // A copy takes about a second of a core for each gigabyte, and saves a tenth of the time of mapping reads.
+  // A copy takes about a second of a core for each gigabyte, and saves a tenth or more of the time of mapping reads.
   const bool worth_copying = cpu_seconds / 10 > static_cast<double>(bytes) * 1e-9;
   Index index = runtime.on_gpu() || worth_copying ? Index(header) : Index(path, bytes);
   if (index.image().empty()) index = Index(header);
