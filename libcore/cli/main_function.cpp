@@ -27,7 +27,7 @@ void handle_signals() {
   // A closed pipe or a file size limit then fails the write, which names the file.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
-  for (const int signal_number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXCPU, SIGUSR1, SIGUSR2, SIGABRT}) {
+  for (const int signal_number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXCPU, SIGUSR1, SIGUSR2, SIGABRT, SIGBUS}) {
     struct sigaction action{};
     sigaction(signal_number, nullptr, &action);
     if (action.sa_handler == SIG_IGN) continue;  // as under nohup
