@@ -154,8 +154,7 @@ def read_hits(folder: Path, program: str) -> Iterator[tuple[int, int, int]]:
         return ((int(row[0]) + 1, int(row[1]) + 1, int(row[4])) for row in rows_in(folder / "out.tsv", ","))
     rows = rows_in(folder / "out.tsv")
     if program == "align":
-        next(rows)
-        return ((number_in(row[2]), number_in(row[6]), int(row[4])) for row in rows)
+        return ((number_in(row[2]), number_in(row[6]), int(row[4])) for row in rows if row[0].isdigit())
     return ((number_in(row[0]), number_in(row[1]), int(row[-1])) for row in rows)
 
 
