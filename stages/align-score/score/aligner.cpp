@@ -53,10 +53,10 @@ constexpr int kJobShift = 28;
 
 /// Sorts like sizes together, the largest first.
 uint32_t sort_key(const Task& task, bool wide, bool on_gpu) {
-  const bool long_rows = task.columns > Sweep::kLongSide;
-  const uint32_t job = (wide ? 4 : 0) + (long_rows ? 2 : 0) + (task.rows > Sweep::kLongSide ? 1 : 0);
+  const bool long_query = task.columns > Sweep::kLongSide;
+  const uint32_t job = (wide ? 4 : 0) + (long_query ? 2 : 0) + (task.rows > Sweep::kLongSide ? 1 : 0);
   const uint32_t columns =
-      on_gpu && !long_rows ? divide_up(task.columns, Sweep::kTeamColumns) : size_class(task.columns);
+      on_gpu && !long_query ? divide_up(task.columns, Sweep::kTeamColumns) : size_class(task.columns);
   static_assert(score::kLongestProtein < 1 << 20);
   return ~(job << kJobShift | columns << 20 | task.rows);
 }
