@@ -90,7 +90,8 @@ rule index:
     container:
         CONTAINER
     shell:
-        "warpseq-align-score index --threads {threads} {params.extra} {input.fasta:q} -o {output.index_file:q} 2> {log:q}"
+        "warpseq-align-score index --device cpu --threads {threads} {params.extra} {input.fasta:q}"
+        " -o {output.index_file:q} 2> {log:q}"
 
 
 rule map:

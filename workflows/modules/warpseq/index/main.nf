@@ -17,8 +17,9 @@ process WARPSEQ_INDEX {
     script:
     def args = task.ext.args ?: ''
     def prefix = task.ext.prefix ?: meta.id
+    def device = task.accelerator ? '--device gpu' : '--device cpu'
     """
-    warpseq-align-score index --threads ${task.cpus} ${args} ${fasta} -o '${prefix}.wsi'
+    warpseq-align-score index ${device} --threads ${task.cpus} ${args} ${fasta} -o '${prefix}.wsi'
     printf '"%s":\\n    warpseq-align-score: %s\\n' '${task.process}' "\$(warpseq-align-score --version | awk '{ print \$NF }')" > versions.yml
     """
 
