@@ -69,9 +69,7 @@ void try_map(std::string_view input) {
                                             .output = output.path(),
                                             .format = Format::sam,
                                             .runtime = runtime_options()});
-    // Names are copied as they are, and SAM cannot hold one with a NUL or a leading '@'.
-    const auto holds = [&](std::string_view part) { return input.find(part) != std::string_view::npos; };
-    if (!holds({"\0", 1}) && !holds("@@") && !holds(">@")) check_sam(output.path(), result.reads);
+    check_sam(output.path(), result.reads);
   });
 }
 
