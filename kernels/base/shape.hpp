@@ -12,6 +12,7 @@ struct Shape {
   size_t blocks = 0;
   unsigned threads = 0;
   size_t shared_bytes = 0;
+  bool yields = false;  ///< whether other streams' kernels go ahead of its waiting blocks
 };
 
 }  // namespace warpseq

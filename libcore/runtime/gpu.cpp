@@ -81,7 +81,8 @@ Stream create_stream(int card) {
   Stream stream{nullptr, attribute(cudaDevAttrMultiProcessorCount, card),
                 static_cast<size_t>(attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, card)),
                 [](int status) { check(static_cast<cudaError_t>(status)); }};
-  check(cudaStreamCreateWithFlags(&stream.cuda, cudaStreamNonBlocking));
+  // One step above the lowest priority, which is left for launches that yield.
+  check(cudaStreamCreateWithPriority(&stream.cuda, cudaStreamNonBlocking, -1));
   return stream;
 }
 

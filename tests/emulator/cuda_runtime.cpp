@@ -89,7 +89,7 @@ cudaError_t cudaHostUnregister(void* start) {
   return cudaSuccess;
 }
 
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) {
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned, int) {
   *stream = create_stream();
   return cudaSuccess;
 }
