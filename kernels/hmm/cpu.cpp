@@ -21,24 +21,45 @@ HWY_BEFORE_NAMESPACE();
 #define WARPSEQ_HMM_TARGET HWY_NAMESPACE::lone
 #include "kernels/hmm/passes-inl.hpp"
 
-#include "kernels/hmm/accuracy-inl.hpp"
+#include "kernels/hmm/passes_cpu-inl.hpp"
+
+#include "kernels/hmm/accuracy_cpu-inl.hpp"
 #undef WARPSEQ_HMM_TARGET
 
 #define WARPSEQ_HMM_TARGET HWY_NAMESPACE::twin
 #include "kernels/hmm/passes-inl.hpp"
 
-#include "kernels/hmm/accuracy-inl.hpp"
+#include "kernels/hmm/passes_cpu-inl.hpp"
+
+#include "kernels/hmm/accuracy_cpu-inl.hpp"
 #undef WARPSEQ_HMM_TARGET
 
 #define WARPSEQ_HMM_TARGET HWY_NAMESPACE::full
 #include "kernels/hmm/passes-inl.hpp"
 
-#include "kernels/hmm/accuracy-inl.hpp"
+#include "kernels/hmm/passes_cpu-inl.hpp"
+
+#include "kernels/hmm/accuracy_cpu-inl.hpp"
 #undef WARPSEQ_HMM_TARGET
 
 namespace warpseq::hmm::HWY_NAMESPACE {
 
 Widths widths() { return {StripLanes::kCount, WordLanes::count(), full::QuadLanes::kTasks, false}; }
+
+/// Bound by its two operations for each vector.
+template <bool kChained>
+HWY_INLINE StripLanes::Vector best_diagonals(const StripLanes& lanes, const uint8_t* codes, int length,
+                                             uint16_t* boundary) {
+  Diagonals diagonals;
+  diagonals.start(lanes);
+  for (int row = 0; row < length; row += kTargetAlignment) {
+    WARPSEQ_HMM_UNROLL
+    for (int step = row; step < row + kTargetAlignment; ++step) {
+      diagonals.advance<kChained>(lanes, lanes.gains(codes[step]), kChained ? boundary + step : nullptr);
+    }
+  }
+  return diagonals.highest(lanes);
+}
 
 template <bool kChained>
 void scan_strip(const Ssv& job, size_t strip) {
@@ -72,23 +93,21 @@ void ssv(const Ssv& job) {
 
 void msv(const Msv& job) {
   for (Pair& pair : job.pairs) {
-    if (pair.step == Step::msv) score_msv({}, job, pair, job.scratch.data());
+    if (pair.step != Step::msv) continue;
+    score_msv({}, job, pair, MemoryRow{job.scratch.data(), job.group.models[pair.model].word_depth});
   }
 }
 
 void viterbi(const Viterbi& job) {
-  const WordLanes lanes;
   for (Pair& pair : job.pairs) {
     if (pair.step != Step::viterbi) continue;
-    const Model& model = job.group.models[pair.model];
-    MemoryRow row{lanes, job.group.transition_words(model), job.scratch.data(), model.word_depth};
-    filter_viterbi(lanes, job, pair, row);
+    filter_viterbi({}, job, pair, {job.scratch.data(), job.group.models[pair.model].word_depth});
   }
 }
 
 template <int kTasks, class Job>
 HWY_NOINLINE HWY_FLATTEN void run_in_lanes(const Job& job, const Bundle& bundle) {
-  const Quads<kTasks> lanes(job.round.spill.data(), bundle.task_count);
+  const Quads<kTasks> lanes(job.round.rows.data(), bundle.task_count);
   if constexpr (kTasks == 1) lone::run_bundle(job, bundle, lanes);
   if constexpr (kTasks == 2) twin::run_bundle(job, bundle, lanes);
   if constexpr (kTasks == 4) full::run_bundle(job, bundle, lanes);
@@ -137,12 +156,8 @@ void run_cpu(const SumBias& job) { for_each_item(job); }
 void run_cpu(const FindPatterns& job) { for_each_item(job); }
 
 void run_cpu(const SampleEnsembles& job) {
-  struct Alone {
-    enum { kSize = 1 };
-    static int rank() { return 0; }
-    static void sync() {}
-  };
-  for (size_t item = 0; item < job.round.tasks.size(); ++item) Ensemble<Alone>(job, item).run();
+  LaneSums sums;
+  for (size_t item = 0; item < job.round.tasks.size(); ++item) Ensemble<Alone>(job, item, sums).run();
 }
 
 }  // namespace warpseq::hmm

@@ -159,7 +159,8 @@ struct TraceEnvelopes {
       if (state == kMatch) {
         alignment.from = task.start + row;
         alignment.node_from = node + 1;
-        state = ways(row--, node--) % kInsertExtends;
+        state = node == 0 ? kFromBegin : ways(row, node - WARPSEQ_ON_GPU) % kInsertExtends;
+        --row, --node;
       } else if (state == kInsert) {
         state = (ways(row--, node) & kInsertExtends) != 0 ? kInsert : kMatch;
       } else if (--node >= 0) {

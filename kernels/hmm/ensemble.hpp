@@ -1,10 +1,12 @@
 // Splits a region that holds several domains: samples 200 traces through its Forward matrix, and clusters their
 // segments into envelopes. The traces share one random stream, so a region is serial, and latency is the bound.
 //
-// A team takes each region: one CPU thread, or a warp whose threads all walk the trace and share out the rest.
+// A team takes each region: one CPU thread, or a warp. A trace mostly stays in its state, so each of a warp's threads
+// makes the choice that would come as many steps on, with that step's random number, and the first to leave counts.
 #pragma once
 
 #include "kernels/hmm/domains.hpp"
+#include "kernels/hmm/random_stream.hpp"
 
 namespace warpseq::hmm {
 
@@ -26,7 +28,7 @@ struct EnsembleRoom {
 
   [[nodiscard]] WARPSEQ_HD size_t segment_count() const { return segment_capacity + segment_capacity / kLeastTraces; }
   [[nodiscard]] WARPSEQ_HD size_t word_count(int rows, int nodes) const {
-    return size_t{2} + kResidues + segment_capacity + rows + nodes;
+    return size_t{2} + kTraces + segment_capacity + rows + nodes;
   }
 };
 
@@ -45,60 +47,34 @@ struct SampleEnsembles {
 void run_cpu(const SampleEnsembles& job);
 void run_gpu(Stream stream, const SampleEnsembles& job);
 
-/// HMMER's linear congruential generator, seeded through Jenkins' 96-bit mix.
-class RandomStream {
- public:
-  WARPSEQ_HD explicit RandomStream(uint32_t seed) {
-    uint32_t a = seed, b = 87654321, c = 12345678;
-    constexpr int kShifts[3][3] = {{13, 8, 13}, {12, 16, 5}, {3, 10, 15}};
-    for (const auto& shift : kShifts) {
-      a = (a - b - c) ^ (c >> shift[0]);
-      b = (b - c - a) ^ (a << shift[1]);
-      c = (c - a - b) ^ (b >> shift[2]);
-    }
-    state_ = c != 0 ? c : 42;
+/// The team of one thread.
+struct Alone {
+  static constexpr int kSize = 1;
+
+  static int rank() { return 0; }
+  static void sync() {}
+  /// The lowest rank that says yes, or `kSize`.
+  static int first(bool yes) { return yes ? 0 : 1; }
+  template <class T>
+  static T from(T value, int /*rank*/) {
+    return value;
   }
-
-  WARPSEQ_INLINE double draw() { return step() * 0x1p-32; }
-
-  /// Picks an index in proportion to its weight.
-  template <int kCount>
-  WARPSEQ_INLINE int choose(const float (&weights)[kCount]) {
-    // Rounding can matter only when the draw is next to a boundary, so that case alone takes HMMER's long way.
-    float bounds[kCount], total = 0;
-    for (int index = 0; index < kCount; ++index) bounds[index] = total += weights[index];
-    const float point = static_cast<float>(step()) * 0x1p-32F * total, margin = total * 0x1p-19F;
-    int surely_past = 0, maybe_past = 0;
-    for (int index = 0; index < kCount - 1; ++index) {
-      surely_past += point > bounds[index] + margin ? 1 : 0;
-      maybe_past += point >= bounds[index] - margin ? 1 : 0;
-    }
-    if (surely_past == maybe_past && total > 0x1p-90F) return surely_past;
-
-    KahanSum sum;
-    for (const float weight : weights) sum.add(weight);
-    double exact_bounds[kCount], exact_total = 0;
-    for (int index = 0; index < kCount; ++index) {
-      exact_bounds[index] = exact_total += sum.sum != 0 ? weights[index] / sum.sum : 1.0F / kCount;
-    }
-    int past = 0;
-    for (int index = 0; index < kCount - 1; ++index)
-      past += state_ * 0x1p-32 < exact_bounds[index] / exact_total ? 0 : 1;
-    return past;
-  }
-
- private:
-  WARPSEQ_INLINE uint32_t step() { return state_ = 69069 * state_ + 1; }
-
-  uint32_t state_;
+  /// A bit for each rank that says yes.
+  static unsigned votes(bool yes) { return yes ? 1 : 0; }
+  static void add(float& sum, float value) { sum += value; }
+  static int sum(int value) { return value; }
+  static int highest(int value) { return value; }
 };
 
-/// `Team` has a constant `kSize`, a `rank()` below it, and `sync()`.
+/// Sums of odds for each lane and residue, which a team shares.
+using LaneSums = float[kQuad][kResidues];
+
 template <class Team>
 class Ensemble {
  public:
-  WARPSEQ_HD Ensemble(const SampleEnsembles& job, size_t item)
+  WARPSEQ_HD Ensemble(const SampleEnsembles& job, size_t item, LaneSums& lane_sums)
       : job_(job),
+        lane_sums_(lane_sums),
         task_(job.round.tasks[item]),
         matrix_(job.round.matrix_of_task(item)),
         lengths_(job.round.length_model(task_, true)),
@@ -112,9 +88,7 @@ class Ensemble {
     codes_ = job.round.codes_of(task_);
     scores_ = &job.bias_scores[task_.first_bias + task_.start];
     segments_ = &job.segments[room.first_segment];
-    queue_end_ = &job.words[room.first_word];
-    residue_odds_ = reinterpret_cast<float*>(queue_end_ + 1);
-    queue_ = queue_end_ + 1 + kResidues;
+    queue_ = &job.words[room.first_word];
     counts_ = queue_ + capacity_;
   }
 
@@ -129,10 +103,9 @@ class Ensemble {
     }
     Segment* consensus = segments_ + capacity_;
     int clusters = 0;
-    for (int first = 0; first < segment_count_; ++first) {
-      if (segments_[first].cluster >= 0) continue;
+    for (int first = next_unclustered(0); first < segment_count_; first = next_unclustered(first + 1)) {
       grow_cluster(first);
-      if (leads()) add_consensus(first, consensus, clusters);
+      add_consensus(first, consensus, clusters);
     }
     if (leads()) list_undominated(consensus, clusters);
   }
@@ -147,24 +120,52 @@ class Ensemble {
   WARPSEQ_INLINE static int lower(int a, int b) { return a < b ? a : b; }
   WARPSEQ_INLINE static int higher(int a, int b) { return a > b ? a : b; }
 
-  [[nodiscard]] WARPSEQ_INLINE Node before(Node node) const {
-    if (node.slot > 0) return {node.index - 1, node.slot - 1, node.lane};
-    return {node.index - 1, matrix_.depth - 1, node.lane - 1};
+  /// Steps in one state: how many, and what the last one chose.
+  struct Run {
+    int steps, choice;
+  };
+
+  [[nodiscard]] WARPSEQ_INLINE Node before(Node node, int steps = 1) const {
+    node.index -= steps;
+    for (node.slot -= steps; node.slot < 0; node.slot += matrix_.depth) --node.lane;
+    return node;
   }
   [[nodiscard]] WARPSEQ_INLINE float transition(Node node, int which) const {
-    return transitions_[transition_place(WARPSEQ_ON_GPU, node.slot, node.lane, which)];
+    return transitions_[transition_place(WARPSEQ_ON_GPU, matrix_.depth, node.slot, node.lane, which)];
   }
   /// A cell times a transition out of it.
   [[nodiscard]] WARPSEQ_INLINE float weight(const float* row, Node node, int state, int which) const {
     return node.index < 0 ? 0 : row[matrix_.offset(node.slot, state) + node.lane] * transition(node, which);
   }
 
+  template <int kCount>
+  struct Weights {
+    float of[kCount];
+  };
+
+  /// Takes a step, and up to `most` while they choose `same`. `weights_at(step)` has a step's choices, from step 0.
+  template <class WeightsAt>
+  WARPSEQ_INLINE Run follow(int same, int most, WeightsAt weights_at) {
+    if constexpr (Team::kSize == 1) return {1, random_.choose(weights_at(0).of)};
+    const int last_step = lower(most, Team::kSize) - 1;
+    const auto weights = weights_at(lower(Team::rank(), last_step));
+    random_.leap(own_leap_);
+    int choice = random_.choose_quickly(weights.of);
+    const int last = Team::first(choice != same || Team::rank() == last_step);
+    if (choice < 0 && Team::rank() == last) choice = random_.choose_again(weights.of);
+    random_.state() = Team::from(random_.state(), last);
+    return {last + 1, Team::from(choice, last)};
+  }
+
   WARPSEQ_HD void sample_trace(int trace) {
     int row = task_.length, unscored = task_.length;
     for (bool in_c = true; row > 0; in_c = false) {
-      for (; row > 0; --row) {
-        const float stays = (in_c ? flanks_[row - 1].c : flanks_[row - 1].j) * lengths_.loop;
-        if (random_.choose({stays, flanks_[row].e * lengths_.exit_to_c * flanks_[row].scale}) == 1) break;
+      for (Run run{}; row > 0 && run.choice == 0; row -= run.steps - run.choice) {
+        run = follow(0, row, [&](int step) {
+          const Flanks* here = &flanks_[row - step];
+          return Weights<2>{
+              {(in_c ? here[-1].c : here[-1].j) * lengths_.loop, here->e * lengths_.exit_to_c * here->scale}};
+        });
       }
       Segment segment{0, 0, 0, 0, trace, -1};
       if (row == 0 || !sample_segment(row, segment)) break;
@@ -185,18 +186,42 @@ class Ensemble {
   WARPSEQ_HD int sample_end(int row, Node& node) {
     const double point = random_.draw();
     const float share = 1 / flanks_[row].e;
-    const float* cells = matrix_.row(row);
+    constexpr int kEnds = 2 * kQuad;
+    const auto chance = [&, cells = matrix_.row(row)](int slot, int end) {
+      return cells[matrix_.offset(slot, end < kQuad ? kMatch : kDelete) + end % kQuad] * share;
+    };
+    const auto ending = [&](int slot, int end) {
+      node = {end % kQuad * matrix_.depth + slot, slot, end % kQuad};
+      return end < kQuad ? kMatch : kDelete;
+    };
+    if constexpr (Team::kSize > 1) {
+      // A team sums in another order, which can matter only next to a boundary.
+      constexpr double kMargin = 1e-9;
+      double sum = 0;
+      for (int first = 0; first < matrix_.depth && share < kInfinity; first += Team::kSize) {
+        double bounds[kEnds], own = 0;
+        for (int end = 0; end < kEnds; ++end) {
+          bounds[end] = own += first + Team::rank() < matrix_.depth ? chance(first + Team::rank(), end) : 0;
+        }
+        sum += Team::sum_through(own);
+        int surely_past = 0, maybe_past = 0;
+        for (const double bound : bounds) {
+          surely_past += point - (sum - own) >= bound + kMargin ? 1 : 0;
+          maybe_past += point - (sum - own) >= bound - kMargin ? 1 : 0;
+        }
+        sum = Team::from(sum, Team::kSize - 1);
+        const int found = Team::first(surely_past < kEnds);
+        if (found == Team::kSize) continue;
+        if (Team::from(maybe_past - surely_past, found) != 0) break;
+        return ending(first + found, Team::from(surely_past, found));
+      }
+    }
     double sum = 0;
     for (int lap = 0; lap < 2; ++lap) {
       for (int slot = 0; slot < matrix_.depth; ++slot) {
         int passed = 0;
-        for (int place = 0; place < 2 * kQuad; ++place) {
-          sum += cells[matrix_.offset(slot, place < kQuad ? kMatch : kDelete) + place % kQuad] * share;
-          passed += point < sum ? 0 : 1;
-        }
-        if (passed == 2 * kQuad) continue;
-        node = {passed % kQuad * matrix_.depth + slot, slot, passed % kQuad};
-        return passed < kQuad ? kMatch : kDelete;
+        for (int end = 0; end < kEnds; ++end) passed += point < (sum += chance(slot, end)) ? 0 : 1;
+        if (passed < kEnds) return ending(slot, passed);
       }
     }
     return kStates;
@@ -205,65 +230,83 @@ class Ensemble {
   /// Walks from E at `row` back to B, and leaves in `counts_` how many residues each node emitted.
   WARPSEQ_HD bool sample_segment(int row, Segment& segment) {
     Node node{};
-    int state = sample_end(row, node), emitted = 0;
+    int state = sample_end(row, node), inserted = 0;
     while (state != kStates && row > 0 && node.index >= 0) {
       if (state == kInsert) {
-        const float* above = matrix_.row(--row);
-        ++emitted;
-        state = random_.choose({weight(above, node, kMatch, kMI), weight(above, node, kInsert, kII)});
-        continue;
-      }
-      const Node left = before(node);
-      if (leads()) counts_[node.index] = state == kMatch ? emitted + 1 : 0;
-      emitted = 0;
-      if (state == kMatch) {
-        segment.from = row;
-        segment.node_from = node.index;
+        const Run run = follow(kInsert, row, [&](int step) {
+          const float* above = matrix_.row(row - step - 1);
+          return Weights<2>{{weight(above, node, kMatch, kMI), weight(above, node, kInsert, kII)}};
+        });
+        row -= run.steps;
+        inserted += run.steps;
+        state = run.choice;
+      } else if (state == kMatch) {
+        const Run run = follow(1 + kMatch, lower(row, node.index + 1), [&](int step) {
+          const Node here = before(node, step), left = before(here);
+          const float* above = matrix_.row(row - step - 1);
+          return Weights<4>{{flanks_[row - step - 1].b * transition(here, kBM), weight(above, left, kMatch, kMM),
+                             weight(above, left, kInsert, kIM), weight(above, left, kDelete, kDM)}};
+        });
+        if (Team::rank() < run.steps) counts_[node.index - Team::rank()] = 1 + (leads() ? inserted : 0);
+        inserted = 0;
         if (segment.to == 0) segment.to = row, segment.node_to = node.index;
-        const float* above = matrix_.row(--row);
-        const int choice = random_.choose({flanks_[row].b * transition(node, kBM), weight(above, left, kMatch, kMM),
-                                           weight(above, left, kInsert, kIM), weight(above, left, kDelete, kDM)});
-        state = choice == 0 ? kStates : choice - 1;
+        row -= run.steps;
+        node = before(node, run.steps);
+        segment.from = row + 1;
+        segment.node_from = node.index + 1;
+        state = run.choice == 0 ? kStates : run.choice - 1;
       } else {
-        const float* here = matrix_.row(row);
-        state = random_.choose({weight(here, left, kMatch, kMD), weight(here, left, kDelete, kDD)}) * kDelete;
+        const Run run = follow(1, node.index + 1, [&](int step) {
+          const Node left = before(node, step + 1);
+          const float* here = matrix_.row(row);
+          return Weights<2>{{weight(here, left, kMatch, kMD), weight(here, left, kDelete, kDD)}};
+        });
+        if (Team::rank() < run.steps) counts_[node.index - Team::rank()] = 0;
+        node = before(node, run.steps);
+        state = run.choice * kDelete;
       }
-      node = left;
     }
     Team::sync();
     return segment.to > 0;
   }
 
   WARPSEQ_INLINE void add_ones(int begin, int end) const {
-    for (int index = begin + Team::rank(); index < end; index += Team::kSize) scores_[index] += 1;
+    for (int index = begin + Team::rank(); index < end; index += Team::kSize) Team::add(scores_[index], 1);
   }
 
   /// Adds to the segment's residues their odds under the match states that it used.
   WARPSEQ_HD void add_composition(const Segment& segment) const {
-    constexpr int kEach = divide_up(kResidues, Team::kSize);
-    const int first_residue = lower(Team::rank() * kEach, kResidues - kEach);
+    constexpr int kEach = Team::kSize == 1 ? kResidues : 4;
+    struct alignas(16) Some {
+      float of[kEach];
+    };
     const float share = 1 / static_cast<float>(segment.to - segment.from + 1);
-    float sums[kQuad][kEach] = {};
-    for (int lane = 0; lane < kQuad; ++lane) {
+    for (int item = Team::rank(); item < kQuad * kResidues / kEach; item += Team::kSize) {
+      const int lane = item % kQuad, first_residue = item / kQuad * kEach;
       const int end = lower(segment.node_to + 1, (lane + 1) * matrix_.depth);
+      Some sums{};
       for (int node = higher(segment.node_from, lane * matrix_.depth); node < end; ++node) {
         const float usage = static_cast<float>(counts_[node]) * share;
-        const float* odds = node_odds_ + node * kResidues + first_residue;
-        for (int each = 0; each < kEach; ++each) sums[lane][each] += usage * odds[each];
+        const Some odds = *reinterpret_cast<const Some*>(node_odds_ + node * kResidues + first_residue);
+        for (int each = 0; each < kEach; ++each) sums.of[each] += usage * odds.of[each];
       }
+      for (int each = 0; each < kEach; ++each) lane_sums_[lane][first_residue + each] = sums.of[each];
     }
-    for (int each = 0; each < kEach && Team::rank() * kEach < kResidues; ++each) {
-      residue_odds_[first_residue + each] = (sums[0][each] + sums[1][each]) + (sums[2][each] + sums[3][each]);
+    Team::sync();
+    LaneSums& sums = lane_sums_;
+    for (int residue = Team::rank(); residue < kResidues; residue += Team::kSize) {
+      sums[0][residue] = (sums[0][residue] + sums[1][residue]) + (sums[2][residue] + sums[3][residue]);
     }
     Team::sync();
     for (int index = segment.from + Team::rank(); index < segment.to; index += Team::kSize) {
-      scores_[index] += composition_odds(residue_odds_, codes_[index]);
+      Team::add(scores_[index], composition_odds(sums[0], codes_[index]));
     }
     Team::sync();
   }
 
   WARPSEQ_INLINE static bool mostly(int overlap, int span, int other_span) {
-    return static_cast<float>(overlap) / static_cast<float>(lower(span, other_span) + 1) >= 0.8F;
+    // Spans have at most 20 bits, so this is what dividing floats and comparing with 0.8 gives.
+    return 5 * overlap >= 4 * (lower(span, other_span) + 1);
   }
   WARPSEQ_INLINE static bool overlap_in_target(const Segment& a, const Segment& b) {
     return mostly(lower(a.to, b.to) - higher(a.from, b.from) + 1, a.to - a.from, b.to - b.from);
@@ -277,42 +320,72 @@ class Ensemble {
                   b.node_to - b.node_from);
   }
 
-  /// Marks every segment that a chain of links joins to segment `first`.
+  /// The first segment from `index` on that is in no cluster yet, or the count.
+  [[nodiscard]] WARPSEQ_HD int next_unclustered(int index) const {
+    for (;; index += Team::kSize) {
+      const int own = index + Team::rank(), found = Team::first(own >= segment_count_ || segments_[own].cluster < 0);
+      if (found < Team::kSize) return index + found;
+    }
+  }
+
+  /// Marks every segment that a chain of links joins to segment `first`. Each thread takes a member from the queue, and
+  /// together they try the free segments that overlap any of those.
   WARPSEQ_HD void grow_cluster(int first) const {
     Team::sync();
-    if (leads()) {
-      segments_[first].cluster = queue_[0] = first;
-      *queue_end_ = 1;
+    if (leads()) segments_[first].cluster = queue_[0] = first;
+    for (int next = 0, end = 1; next < end;) {
+      Team::sync();
+      const Segment member = segments_[queue_[lower(next + Team::rank(), end - 1)]];
+      const int from = -Team::highest(-member.from), to = Team::highest(member.to);
+      next = lower(next + Team::kSize, end);
+      Team::sync();
+      for (int block = first + 1; block < segment_count_; block += Team::kSize) {
+        const int index = block + Team::rank();
+        const Segment own = index < segment_count_ ? segments_[index] : member;
+        for (unsigned rest = Team::votes(own.cluster < 0 && own.from <= to && own.to >= from); rest != 0;
+             rest &= rest - 1) {
+          const int rank = Team::kSize > 1 ? lowest_bit(rest) : 0;
+          const Segment other{Team::from(own.from, rank), Team::from(own.to, rank), Team::from(own.node_from, rank),
+                              Team::from(own.node_to, rank)};
+          if (Team::votes(linked(member, other)) == 0) continue;
+          if (Team::rank() == rank) segments_[index].cluster = first;
+          const bool same = other.from == member.from && other.to == member.to && other.node_from == member.node_from &&
+                            other.node_to == member.node_to;
+          if (Team::votes(same) != 0) continue;
+          if (leads()) queue_[end] = block + rank;
+          ++end;
+        }
+      }
     }
     Team::sync();
-    for (int next = 0, end = 1; next < end; ++next) {
-      const Segment member = segments_[queue_[next]];
-      for (int index = first + 1 + Team::rank(); index < segment_count_; index += Team::kSize) {
-        Segment& other = segments_[index];
-        if (other.cluster >= 0 || !linked(member, other)) continue;
-        other.cluster = first;
-        const bool same = other.from == member.from && other.to == member.to && other.node_from == member.node_from &&
-                          other.node_to == member.node_to;
-        if (!same) queue_[atomic_add(queue_end_, 1)] = index;
-      }
-      Team::sync();
-      end = *queue_end_;
-      Team::sync();
+  }
+
+  template <class Visit>
+  WARPSEQ_INLINE void for_each_member(int cluster, Visit visit) const {
+    for (int index = cluster + Team::rank(); index < segment_count_; index += Team::kSize) {
+      if (segments_[index].cluster == cluster) visit(segments_[index]);
     }
+  }
+
+  /// Sets `counts_`, from `low` to `high`, to how many of a cluster's segments have each value of `field`.
+  WARPSEQ_HD void count_values(int cluster, int Segment::* field, int low, int high) const {
+    Team::sync();
+    for (int value = low + Team::rank(); value <= high; value += Team::kSize) counts_[value] = 0;
+    Team::sync();
+    for_each_member(cluster, [&](const Segment& member) { atomic_add(&counts_[member.*field], 1); });
+    Team::sync();
   }
 
   /// The outermost value of an end point that at least `least` of a cluster's segments share, or else the commonest.
   WARPSEQ_HD int end_point(int cluster, int Segment::* field, int least, bool highest) const {
     int low = segments_[cluster].*field, high = low;
-    for (int index = cluster; index < segment_count_; ++index) {
-      if (segments_[index].cluster != cluster) continue;
-      low = lower(low, segments_[index].*field);
-      high = higher(high, segments_[index].*field);
-    }
-    for (int value = low; value <= high; ++value) counts_[value] = 0;
-    for (int index = cluster; index < segment_count_; ++index) {
-      if (segments_[index].cluster == cluster) ++counts_[segments_[index].*field];
-    }
+    for_each_member(cluster, [&](const Segment& member) {
+      low = lower(low, member.*field);
+      high = higher(high, member.*field);
+    });
+    low = -Team::highest(-low);
+    high = Team::highest(high);
+    count_values(cluster, field, low, high);
     int commonest = low;
     for (int step = 0; step <= high - low; ++step) {
       const int value = highest ? high - step : low + step;
@@ -322,14 +395,14 @@ class Ensemble {
     return commonest;
   }
 
-  /// Keeps `list` in order of start.
+  /// The leader keeps `list` in order of start.
   WARPSEQ_HD void add_consensus(int cluster, Segment* list, int& count) const {
-    int traces = 0;
-    for (int index = cluster, last = -1; index < segment_count_; ++index) {
-      if (segments_[index].cluster != cluster || segments_[index].trace == last) continue;
-      last = segments_[index].trace;
-      ++traces;
-    }
+    int members = 0, traces = 0;
+    for_each_member(cluster, [&](const Segment&) { ++members; });
+    if (Team::sum(members) < kLeastTraces) return;
+    count_values(cluster, &Segment::trace, 0, kTraces - 1);
+    for (int trace = Team::rank(); trace < kTraces; trace += Team::kSize) traces += counts_[trace] > 0 ? 1 : 0;
+    traces = Team::sum(traces);
     if (traces < kLeastTraces) return;
     const int least = divide_up(traces, 50);
     const Segment consensus{end_point(cluster, &Segment::from, least, false),
@@ -338,7 +411,7 @@ class Ensemble {
                             end_point(cluster, &Segment::node_to, least, true),
                             traces,
                             0};
-    if (consensus.from > consensus.to || consensus.node_from > consensus.node_to) return;
+    if (!leads() || consensus.from > consensus.to || consensus.node_from > consensus.node_to) return;
     int place = count++;
     for (; place > 0 && list[place - 1].from > consensus.from; --place) list[place] = list[place - 1];
     list[place] = consensus;
@@ -357,17 +430,19 @@ class Ensemble {
   }
 
   const SampleEnsembles& job_;
+  LaneSums& lane_sums_;
   Task task_;
   Matrix matrix_;
   LengthModel lengths_;
   RandomStream random_;
+  RandomStream::Leap own_leap_{Team::rank()};
   int capacity_ = 0, segment_count_ = 0;
   const float *transitions_ = nullptr, *node_odds_ = nullptr;
   const Flanks* flanks_ = nullptr;
   const uint8_t* codes_ = nullptr;
-  float *scores_ = nullptr, *residue_odds_ = nullptr;
+  float* scores_ = nullptr;
   Segment* segments_ = nullptr;
-  int *queue_end_ = nullptr, *queue_ = nullptr, *counts_ = nullptr;
+  int *queue_ = nullptr, *counts_ = nullptr;
 };
 
 }  // namespace warpseq::hmm

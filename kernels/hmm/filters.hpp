@@ -118,6 +118,9 @@ struct WordFilter {
   Span<Pair> pairs;       ///< in order of model
   int deepest = 0;        ///< the greatest `word_depth`
   Span<int16_t> scratch;  ///< for one row or more of `row_size()`; a GPU runs a warp on each
+  Span<uint32_t> taken;   ///< `kQueues` zeros, with which a GPU's warps share out the pairs
+
+  static constexpr size_t kQueues = 5;
 
   [[nodiscard]] WARPSEQ_HD size_t row_size() const { return size_t{2} * deepest * group.widths.word_lanes; }
 };

@@ -33,10 +33,9 @@ inline constexpr int kStripDepth = 16;
 /// The lanes of the float passes. Their order of summation is part of HMMER's result.
 inline constexpr int kQuad = 4;
 
-/// Where a transition's odds lie in a model's table: a CPU loads a quad of one transition at a time, and a GPU's thread
-/// all of its own.
-WARPSEQ_INLINE constexpr ptrdiff_t transition_place(bool on_gpu, ptrdiff_t slot, int lane, int which) {
-  return slot * kTransitions * kQuad + (on_gpu ? lane * kTransitions + which : which * kQuad + lane);
+/// Where a transition's odds lie in a model's table: a CPU reads it slot by slot, and a GPU many slots at once.
+WARPSEQ_INLINE constexpr ptrdiff_t transition_place(bool on_gpu, int depth, ptrdiff_t slot, int lane, int which) {
+  return (on_gpu ? which * depth + slot : slot * kTransitions + which) * kQuad + lane;
 }
 
 /// The lowest bit scores that pass each step.
@@ -54,6 +53,7 @@ struct Model {
   int msv_entry_cost = 0;  ///< of entering any node
   int ssv_floor = 0;       ///< a diagonal below this plus the target's `msv_move_cost` fails; negative if none need
   int delete_floor = 0;    ///< a delete state at most this far above B cannot better a fresh entry, in Viterbi units
+  int lowest_entry = 0;    ///< of any node, in the same units
   Cutoffs cutoffs;
   float composition_odds[kCodes] = {};
 
@@ -73,13 +73,13 @@ struct Widths {
 };
 
 Widths cpu_widths();
-inline constexpr Widths kGpuWidths{64, 32, 8, true};
-/// A GPU keeps the Viterbi filter's row in registers, for even depths up to this.
+inline constexpr Widths kGpuWidths{64, 64, 8, true};
+/// A GPU keeps a filter's row in registers up to this depth, which is even beyond half of it.
 inline constexpr int kDeepestRegisterRow = 16;
 
 inline int word_depth(int length, const Widths& widths) {
   const int depth = divide_up(length, widths.word_lanes);
-  return widths.on_gpu && depth < kDeepestRegisterRow ? round_up(depth, 2) : depth;
+  return widths.on_gpu && depth > kDeepestRegisterRow / 2 && depth < kDeepestRegisterRow ? round_up(depth, 2) : depth;
 }
 
 /// The strip lanes that a model takes: two slots beyond its nodes, of -128 each, end even the best diagonal.
@@ -197,7 +197,8 @@ struct FillTables {
       group.transition_words(model)[(word_slot * kTransitions + transition) * lanes + word_lane] =
           static_cast<int16_t>(word);
       if (quad_lane < kQuad) {
-        group.transition_odds(model)[transition_place(WARPSEQ_ON_GPU, quad_slot, quad_lane, transition)] =
+        group.transition_odds(
+            model)[transition_place(WARPSEQ_ON_GPU, model.quad_depth, quad_slot, quad_lane, transition)] =
             odds_of(score);
       }
     }

@@ -1,8 +1,8 @@
-// Forward and Backward over a back end's lanes. Included once for each instruction set, after its lanes.
+// What the float passes do with one cell and with a row's flanks, over a back end's lanes. Included once for each
+// instruction set, after its lanes.
 //
-// Each task keeps HMMER's four lanes and its order of operations, so the results are HMMER's bit for bit; the width
-// comes from the tasks of a bundle. A task that is shorter than its bundle sees padding, against which all cells are
-// 0. The working row is in L1 or shared memory, and the loads of it and of the parameters are the bound.
+// Each task keeps HMMER's four lanes and its order of operations, so the results are HMMER's bit for bit. The loops
+// over a row are in passes_cpu-inl.hpp, accuracy_cpu-inl.hpp and passes_gpu.cu.
 
 #include "kernels/hmm/passes.hpp"
 
@@ -10,27 +10,9 @@ namespace warpseq::hmm::WARPSEQ_HMM_TARGET {
 
 using Floats = QuadLanes::Vector;
 
-/// Calls `use(step, load(step))` for steps `first` to `count` - 1. The loads of `kAhead` steps are issued together,
-/// because a GPU has too few of these warps to hide their latency otherwise. False if `go_on` said no after some of
-/// them.
-template <int kAhead, class Load, class Use, class GoOn>
-WARPSEQ_HMM_INLINE bool sweep_while(int first, int count, Load load, Use use, GoOn go_on) {
-  WARPSEQ_HMM_UNROLL_BY(1)
-  for (; first + kAhead <= count; first += kAhead) {
-    decltype(load(0)) loaded[kAhead];
-    WARPSEQ_HMM_UNROLL
-    for (int step = 0; step < kAhead; ++step) loaded[step] = load(first + step);
-    WARPSEQ_HMM_UNROLL
-    for (int step = 0; step < kAhead; ++step) use(first + step, loaded[step]);
-    if (!go_on()) return false;
-  }
-  if constexpr (kAhead > 1) return sweep_while<kAhead / 2>(first, count, load, use, go_on);
-  return true;
-}
-
 template <class Load, class Use>
 WARPSEQ_HMM_INLINE void sweep(int count, Load load, Use use) {
-  sweep_while<QuadLanes::kLoadsAhead>(0, count, load, use, [] { return true; });
+  QuadLanes::sweep_while(count, load, use, [] { return true; });
 }
 
 struct TwoFloats {
@@ -68,7 +50,7 @@ struct BundleState {
     const Model& model = round.group.models[tasks->model];
     scores = &round.scores[bundle.first_task];
     transitions = lanes.own_transitions(round.group.transition_odds(model));
-    match_odds = lanes.own_odds(round.group.match_odds(model));
+    match_odds = round.group.match_odds(model);
     depth = model.quad_depth;
     rows = tasks->length;
     stops_early = model.length >= 100;
@@ -89,17 +71,18 @@ struct BundleState {
   [[nodiscard]] WARPSEQ_HMM_INLINE Floats transition(int slot, int which) const {
     return lanes.transition(transitions, slot, which);
   }
-  [[nodiscard]] WARPSEQ_HMM_INLINE Slot load_slot(int slot) const {
-    Slot loaded{lanes.get(slot, kMatch), lanes.get(slot, kInsert), lanes.get(slot, kDelete), {}};
-    lanes.load_transitions(transitions, slot, loaded.transition);
-    return loaded;
+  /// The code at a task's `row`, from 1.
+  [[nodiscard]] WARPSEQ_HMM_INLINE int code_at(int task, int row) const {
+    return row >= 1 && row <= view(task).length ? view(task).codes[row - 1] : kPaddingCode;
   }
-  /// The match odds of each task's residue at `row`, from 1.
-  [[nodiscard]] WARPSEQ_HMM_INLINE QuadLanes::Rows odds_at(int row) const {
-    return lanes.rows([&](int task) {
-      const bool inside = row >= 1 && row <= view(task).length;
-      return match_odds + (inside ? view(task).codes[row - 1] : kPaddingCode) * depth * kQuad;
-    });
+  [[nodiscard]] WARPSEQ_HMM_INLINE auto ends_at(int row) const { return length == lanes.all(static_cast<float>(row)); }
+  /// The scores are logarithms.
+  WARPSEQ_HMM_INLINE void multiply_scores(Floats factors) const {
+    lanes.for_tasks(
+        [&](int task, float factor) {
+          if (factor != 1) scores[task] = static_cast<float>(scores[task] + natural_log(factor));
+        },
+        factors);
   }
   /// `field` of each task's item at `row` of `items`, or `beyond` after the task's end.
   template <class Item>
@@ -107,22 +90,9 @@ struct BundleState {
     return lanes.from_tasks(
         [&](int task) { return row <= view(task).length ? items[view(task).first_row + row].*field : beyond; });
   }
-  WARPSEQ_HMM_INLINE void fill_row(Floats value) const {
-    for (int slot = 0; slot < depth; ++slot) {
-      for (int state = 0; state < kStates; ++state) lanes.set(slot, state, value);
-    }
-  }
-  WARPSEQ_HMM_INLINE void scale_row(Floats factor) const {
-    sweep(
-        depth, [&](int slot) { return load_slot(slot); },
-        [&](int slot, const Slot& old) {
-          lanes.set(slot, kMatch, old.match * factor);
-          lanes.set(slot, kInsert, old.insert * factor);
-          lanes.set(slot, kDelete, old.deletion * factor);
-        });
-  }
 };
 
+/// The states around the model. A step also divides them by the row's scale, which it returns.
 struct FlankLanes {
   Floats n, j, c, b, e;
 
@@ -134,6 +104,45 @@ struct FlankLanes {
           if (row <= state.view(task).length) to[state.view(task).first_row + row] = Flanks{values...};
         },
         n, j, c, b, e, scale);
+  }
+
+  /// Adds the scale to the tasks' scores too.
+  WARPSEQ_HMM_INLINE Floats step_forward(const BundleState& state, Floats ends) {
+    e = ends;
+    n = n * state.loop;
+    c = c * state.loop + e * state.exit_to_c;
+    j = j * state.loop + e * state.exit_to_j;
+    b = j * state.move + n * state.move;
+    const Floats scale = state.lanes.select(e > state.lanes.all(1e4F), e, state.one);
+    if (state.lanes.any(scale > state.one)) {
+      divide(scale);
+      state.multiply_scores(scale);
+    }
+    return scale;
+  }
+
+  /// Up to the scaling, which `scale_backward` does once the row is complete.
+  WARPSEQ_HMM_INLINE void step_backward(const BundleState& state, int row, Floats begins) {
+    b = begins;
+    c = state.lanes.select(state.ends_at(row), state.move, c * state.loop);
+    j = b * state.move + j * state.loop;
+    n = b * state.move + n * state.loop;
+    e = c * state.exit_to_c + j * state.exit_to_j;
+  }
+
+  /// Forward's scales serve until they let B grow too large.
+  WARPSEQ_HMM_INLINE Floats scale_backward(const BundleState& state, Floats forward_scale, Floats& largest_b) {
+    const QuadLanes& lanes = state.lanes;
+    largest_b = lanes.max(largest_b, b);
+    const Floats scale =
+        lanes.select(largest_b > lanes.all(1e16F), lanes.select(b > lanes.all(1e4F), b, state.one), forward_scale);
+    if (lanes.any(scale > state.one)) divide(scale);
+    return scale;
+  }
+
+  WARPSEQ_HMM_INLINE void end_backward(const BundleState& state, Floats begins) const {
+    FlankLanes{begins * state.move + n * state.loop, state.zero, state.zero, begins, state.zero}.save(
+        state, state.round.backward, 0, state.one);
   }
 };
 
@@ -147,8 +156,8 @@ WARPSEQ_HMM_INLINE void carry_deletions(const BundleState& state, Floats carry) 
   for (int pass = 1; pass < kQuad; ++pass) {
     carry = kForward ? lanes.shift_up(carry, state.zero) : lanes.shift_down(carry);
     Floats growth = state.zero, added = state.zero, cell = state.zero;
-    const bool still_counts = sweep_while<8>(
-        0, state.depth,
+    const bool still_counts = QuadLanes::sweep_while(
+        state.depth,
         [&](int step) { return TwoFloats{lanes.get(slot_at(step), kDelete), state.transition(slot_at(step), kDD)}; },
         [&](int step, const TwoFloats& loaded) {
           added = kForward ? carry : carry * loaded.second;
@@ -163,191 +172,150 @@ WARPSEQ_HMM_INLINE void carry_deletions(const BundleState& state, Floats carry) 
   }
 }
 
-/// Forward, with primes for the row before and transitions indexed by the node that they leave:
-///   M(k) = (B' BM + M'(k-1) MM + I'(k-1) IM + D'(k-1) DM) odds(k, x)     I(k) = M'(k) MI + I'(k) II
-///   D(k) = M(k-1) MD + D(k-1) DD                                         E = sum of all M and D
-/// Writes the first `kept_states` states of each row into `matrix`.
-WARPSEQ_HMM_INLINE void run_forward(const BundleState& state, const Matrix& matrix, int kept_states) {
-  const QuadLanes& lanes = state.lanes;
-  const Span<Flanks> saved = state.round.forward;
+// Forward, with primes for the row before and transitions indexed by the node that they leave:
+//   M(k) = (B' BM + M'(k-1) MM + I'(k-1) IM + D'(k-1) DM) odds(k, x)     I(k) = M'(k) MI + I'(k) II
+//   D(k) = M(k-1) MD + D(k-1) DD                                         E = sum of all M and D
+
+/// What a slot of the row before hands to the next node's match state.
+struct Leaving {
+  Floats match, insert, deletion;
+
+  static WARPSEQ_HMM_INLINE Leaving of(const Slot& old) {
+    return {old.match * old.transition[kMM], old.insert * old.transition[kIM], old.deletion * old.transition[kDM]};
+  }
+  [[nodiscard]] WARPSEQ_HMM_INLINE Floats enter(Floats begun, Floats emission) const {
+    return (((begun + match) + insert) + deletion) * emission;
+  }
+};
+
+WARPSEQ_HMM_INLINE Floats forward_insert(const Slot& old) {
+  return old.match * old.transition[kMI] + old.insert * old.transition[kII];
+}
+
+/// Completes the delete states, given what left each lane, and adds them to the lanes' sums of match states.
+WARPSEQ_HMM_INLINE Floats sum_ends(const BundleState& state, Floats carry, Floats sum) {
+  carry_deletions<true>(state, carry);
+  sweep(
+      state.depth, [&](int slot) { return state.lanes.get(slot, kDelete); },
+      [&](int, Floats cell) { sum = sum + cell; });
+  return state.lanes.task_sum(sum);
+}
+
+// Backward, with primes for the row after and u(k) = M'(k) odds(k, x'):
+//   I(k) = I'(k) II + u(k+1) IM        D(k) = u(k+1) DM + D(k+1) DD + E
+//   M(k) = I'(k) MI + u(k+1) MM + E + D(k+1) MD        B = sum of u(k) BM
+
+WARPSEQ_HMM_INLINE Floats backward_insert(const Slot& old, Floats onward) {
+  return old.insert * old.transition[kII] + onward * old.transition[kIM];
+}
+/// The first two terms.
+WARPSEQ_HMM_INLINE Floats backward_match(const Slot& old, Floats onward) {
+  return old.insert * old.transition[kMI] + onward * old.transition[kMM];
+}
+
+/// Sets the delete states, from the last slot down. `first_term(slot)` is u(k+1) DM.
+template <class FirstTerm>
+WARPSEQ_HMM_INLINE void backward_deletions(const BundleState& state, Floats e, FirstTerm first_term) {
   const int last = state.depth - 1;
-  FlankLanes flanks{state.one, state.zero, state.zero, state.move, state.zero};
-  Floats scale = state.one, final_c = state.zero;
-  auto next_odds = state.odds_at(1);
-  state.fill_row(state.zero);
-  lanes.for_tasks([&](int task) { state.scores[task] = 0; });
-
-  for (int row = 0;; ++row) {
-    if (!saved.empty()) flanks.save(state, saved, row, scale);
-    if (kept_states > 0) {
-      float* cells = lanes.own_cells(matrix.row(row));
-      sweep(
-          state.depth, [&](int slot) { return state.load_slot(slot); },
-          [&](int slot, const Slot& loaded) {
-            lanes.store(loaded.match, cells + matrix.offset(slot, kMatch));
-            lanes.store(loaded.insert, cells + matrix.offset(slot, kInsert));
-            if (kept_states > kDelete) lanes.store(loaded.deletion, cells + matrix.offset(slot, kDelete));
-          });
-    }
-    final_c = lanes.select(state.length == lanes.all(static_cast<float>(row)), flanks.c, final_c);
-    if (row == state.rows) break;
-
-    const auto odds = next_odds;
-    next_odds = state.odds_at(row + 2);
-    Floats from_match, from_insert, from_delete;
-    const auto leave = [&](const Slot& slot) {
-      from_match = slot.match * slot.transition[kMM];
-      from_insert = slot.insert * slot.transition[kIM];
-      from_delete = slot.deletion * slot.transition[kDM];
-    };
-    const auto enter = [&](const Slot& slot, Floats emission) {
-      return (((flanks.b * slot.transition[kBM] + from_match) + from_insert) + from_delete) * emission;
-    };
-    // A lane's deletions start from the last match of the lane below, so that is worked out ahead.
-    const Slot last_slot = state.load_slot(last);
-    leave(state.load_slot(last - 1));
-    Floats deletion = lanes.shift_up(enter(last_slot, lanes.table(odds, last)) * last_slot.transition[kMD], state.zero);
-    leave(last_slot);
-    from_match = lanes.shift_up(from_match, state.zero);
-    from_insert = lanes.shift_up(from_insert, state.zero);
-    from_delete = lanes.shift_up(from_delete, state.zero);
-
-    struct Loaded {
-      Slot slot;
-      Floats emission;
-    };
-    Floats sum = state.zero, carry = state.zero;
-    sweep(
-        state.depth, [&](int slot) { return Loaded{state.load_slot(slot), lanes.table(odds, slot)}; },
-        [&](int slot, const Loaded& loaded) {
-          const Slot& old = loaded.slot;
-          const Floats match = enter(old, loaded.emission);
-          leave(old);
-          lanes.set(slot, kMatch, match);
-          lanes.set(slot, kInsert, old.match * old.transition[kMI] + old.insert * old.transition[kII]);
-          lanes.set(slot, kDelete, deletion);
-          carry = deletion * old.transition[kDD];
-          deletion = match * old.transition[kMD] + carry;
-          sum = sum + match;
-        });
-    carry_deletions<true>(state, carry);
-    sweep(state.depth, [&](int slot) { return lanes.get(slot, kDelete); }, [&](int, Floats cell) { sum = sum + cell; });
-
-    flanks.e = lanes.task_sum(sum);
-    flanks.n = flanks.n * state.loop;
-    flanks.c = flanks.c * state.loop + flanks.e * state.exit_to_c;
-    flanks.j = flanks.j * state.loop + flanks.e * state.exit_to_j;
-    flanks.b = flanks.j * state.move + flanks.n * state.move;
-    scale = lanes.select(flanks.e > lanes.all(1e4F), flanks.e, state.one);
-    if (lanes.any(scale > state.one)) {
-      flanks.divide(scale);
-      state.scale_row(state.one / scale);
-      lanes.for_tasks(
-          [&](int task, float factor) {
-            if (factor > 1) state.scores[task] = static_cast<float>(state.scores[task] + natural_log(factor));
-          },
-          scale);
-    }
-  }
-  lanes.for_tasks(
-      [&](int task, float rest) { state.scores[task] = static_cast<float>(state.scores[task] + natural_log(rest)); },
-      final_c * state.move);
+  Floats deletion = state.lanes.shift_down(first_term(0) + e), carry = state.zero;
+  sweep(
+      state.depth, [&](int step) { return TwoFloats{first_term(last - step), state.transition(last - step, kDD)}; },
+      [&](int step, const TwoFloats& loaded) {
+        carry = deletion * loaded.second;
+        deletion = loaded.first + (carry + e);
+        state.lanes.set(last - step, kDelete, deletion);
+      });
+  carry_deletions<false>(state, carry);
 }
 
-/// Backward, with primes for the row after and u(k) = M'(k) odds(k, x'):
-///   I(k) = I'(k) II + u(k+1) IM        D(k) = u(k+1) DM + D(k+1) DD + E
-///   M(k) = I'(k) MI + u(k+1) MM + E + D(k+1) MD        B = sum of u(k) BM
-/// With `multiply`, the match and insert states of `matrix` become Forward times Backward.
-WARPSEQ_HMM_INLINE void run_backward(const BundleState& state, const Matrix& matrix, bool multiply) {
-  const QuadLanes& lanes = state.lanes;
-  const int last = state.depth - 1;
-  FlankLanes flanks{state.zero, state.zero, state.zero, state.zero, state.zero};
-  Floats largest_b = state.zero;
-  auto odds = state.odds_at(state.rows + 1);
-  state.fill_row(state.zero);
-
-  for (int row = state.rows; row > 0; --row) {
-    const auto next_odds = state.odds_at(row);
-    const Floats forward_scale = state.read(state.round.forward, row, &Flanks::scale, 1);
-    struct Loaded {
-      Slot slot;
-      Floats emission;
-    };
-    Floats onward = lanes.shift_down(lanes.get(0, kMatch) * lanes.table(odds, 0)), sum = state.zero;
-    sweep(
-        state.depth, [&](int step) { return Loaded{state.load_slot(last - step), lanes.table(odds, last - step)}; },
-        [&](int step, const Loaded& loaded) {
-          const Slot& old = loaded.slot;
-          lanes.set(last - step, kInsert, old.insert * old.transition[kII] + onward * old.transition[kIM]);
-          lanes.set(last - step, kDelete, onward * old.transition[kDM]);
-          lanes.set(last - step, kMatch, old.insert * old.transition[kMI] + onward * old.transition[kMM]);
-          onward = old.match * loaded.emission;
-          sum = sum + onward * old.transition[kBM];
-        });
-    odds = next_odds;
-
-    flanks.b = lanes.task_sum(sum);
-    flanks.c = lanes.select(state.length == lanes.all(static_cast<float>(row)), state.move, flanks.c * state.loop);
-    flanks.j = flanks.b * state.move + flanks.j * state.loop;
-    flanks.n = flanks.b * state.move + flanks.n * state.loop;
-    flanks.e = flanks.c * state.exit_to_c + flanks.j * state.exit_to_j;
-
-    Floats deletion = lanes.shift_down(lanes.get(0, kDelete) + flanks.e), carry = state.zero;
-    sweep(
-        state.depth,
-        [&](int step) { return TwoFloats{lanes.get(last - step, kDelete), state.transition(last - step, kDD)}; },
-        [&](int step, const TwoFloats& loaded) {
-          carry = deletion * loaded.second;
-          deletion = loaded.first + (carry + flanks.e);
-          lanes.set(last - step, kDelete, deletion);
-        });
-    carry_deletions<false>(state, carry);
-    deletion = lanes.shift_down(lanes.get(0, kDelete));
-    sweep(
-        state.depth, [&](int step) { return state.load_slot(last - step); },
-        [&](int step, const Slot& slot) {
-          lanes.set(last - step, kMatch, (slot.match + flanks.e) + deletion * slot.transition[kMD]);
-          deletion = slot.deletion;
-        });
-
-    // Forward's scales serve until they let B grow too large.
-    largest_b = lanes.max(largest_b, flanks.b);
-    const Floats scale = lanes.select(largest_b > lanes.all(1e16F),
-                                      lanes.select(flanks.b > lanes.all(1e4F), flanks.b, state.one), forward_scale);
-    if (lanes.any(scale > state.one)) {
-      flanks.divide(scale);
-      state.scale_row(state.one / scale);
-    }
-    flanks.save(state, state.round.backward, row, scale);
-    if (multiply) {
-      float* cells = lanes.own_cells(matrix.row(row));
-      sweep(
-          state.depth,
-          [&](int slot) {
-            return TwoFloats{lanes.load(cells + matrix.offset(slot, kMatch)) * lanes.get(slot, kMatch),
-                             lanes.load(cells + matrix.offset(slot, kInsert)) * lanes.get(slot, kInsert)};
-          },
-          [&](int slot, const TwoFloats& products) {
-            lanes.store(products.first, cells + matrix.offset(slot, kMatch));
-            lanes.store(products.second, cells + matrix.offset(slot, kInsert));
-          });
-    }
-  }
-
-  Floats sum = state.zero;
-  for (int slot = 0; slot < state.depth; ++slot) {
-    sum = sum + lanes.get(slot, kMatch) * lanes.table(odds, slot) * state.transition(slot, kBM);
-  }
-  const Floats b = lanes.task_sum(sum);
-  FlankLanes{b * state.move + flanks.n * state.loop, state.zero, state.zero, b, state.zero}.save(
-      state, state.round.backward, 0, state.one);
+/// Turns the flanks of each task's envelope into probabilities.
+WARPSEQ_HMM_INLINE void decode_all_flanks(const BundleState& state, Span<RowPosteriors> posteriors, Decoded* decoded) {
+  state.lanes.for_tasks([&](int index) {
+    const Task& task = state.tasks[index];
+    decode_flanks(&state.round.forward[task.first_row], &state.round.backward[task.first_row], task.length,
+                  state.round.length_model(task, false).loop, &posteriors[task.first_row], decoded[index]);
+  });
 }
 
-WARPSEQ_HMM_INLINE void run_bundle(const ForwardBackward& job, const Bundle& bundle, const QuadLanes& lanes) {
-  const BundleState state(job.round, bundle, lanes, true);
-  const Matrix matrix = job.round.matrix_of(bundle);
-  run_forward(state, matrix, job.round.cells.empty() ? 0 : kStates);
-  if (!job.round.backward.empty()) run_backward(state, matrix, false);
+// The alignment with the greatest sum of posterior probabilities p, with primes for the row before:
+//   M(k) = max(B', M'(k-1), I'(k-1), D'(k-1)) + pM(k)      I(k) = max(M'(k), I'(k)) + pI(k)
+//   D(k) = max(M(k-1), D(k-1))                             C = max(C' + pC, max of all M)
+// An impossible transition counts as 0 in these sums, but is never chosen as a cell's `Way`.
+
+WARPSEQ_HMM_INLINE Floats never() { return QuadLanes::all(-kInfinity); }
+WARPSEQ_HMM_INLINE Floats number(int value) { return QuadLanes::all(static_cast<float>(value)); }
+WARPSEQ_HMM_INLINE Floats through(Floats value, Floats transition, Floats otherwise = number(0)) {
+  return QuadLanes::select(transition > number(0), value, otherwise);
 }
+
+/// The best way from a slot of the row before to the next node's match state.
+struct Arrival {
+  Floats best, way;
+
+  static WARPSEQ_HMM_INLINE Arrival from(const Slot& old) {
+    const Floats match = through(old.match, old.transition[kMM], never());
+    const Floats insert = through(old.insert, old.transition[kIM], never());
+    const Floats deletion = through(old.deletion, old.transition[kDM], never());
+    const Floats emitting = QuadLanes::max(match, insert);
+    return {QuadLanes::max(emitting, deletion),
+            QuadLanes::select(deletion > emitting, number(kFromDelete),
+                              QuadLanes::select(insert > match, number(kFromInsert), number(kFromMatch)))};
+  }
+  /// B is never below 0, so it also stands for the 0 of the impossible ways into a match.
+  [[nodiscard]] WARPSEQ_HMM_INLINE Arrival or_begin(Floats b, Floats entry) const {
+    return {QuadLanes::max(through(b, entry), best),
+            QuadLanes::select(through(b, entry, never()) > best, number(kFromBegin), way)};
+  }
+};
+
+WARPSEQ_HMM_INLINE Floats best_insert(const Slot& old) {
+  return QuadLanes::max(through(old.match, old.transition[kMI]), through(old.insert, old.transition[kII]));
+}
+WARPSEQ_HMM_INLINE Floats best_deletion(Floats match, Floats open, Floats deletion, Floats extend) {
+  return QuadLanes::max(through(match, open), through(deletion, extend));
+}
+/// The bits of a `Way` that say whether gaps extend.
+WARPSEQ_HMM_INLINE Floats gap_ways(const Slot& old) {
+  const auto extends = [&](Floats gap, int extend, int open, int bit) {
+    return QuadLanes::select(
+        through(gap, old.transition[extend], never()) > through(old.match, old.transition[open], never()), number(bit),
+        number(0));
+  };
+  return extends(old.insert, kII, kMI, kInsertExtends) + extends(old.deletion, kDD, kMD, kDeleteAboveExtends);
+}
+
+/// Where the best alignment ends. Of equal ends the last wins: in rows, then in slots, then in lanes.
+struct Ending {
+  Floats c, last_row, last_place;
+  Floats best, best_slot;  ///< of the present row
+
+  WARPSEQ_HMM_INLINE Ending() : c(never()), last_row(number(0)), last_place(last_row), best(c), best_slot(last_row) {}
+
+  WARPSEQ_HMM_INLINE void see(int slot, Floats match) {
+    best_slot = QuadLanes::select(best > match, best_slot, number(slot));
+    best = QuadLanes::max(best, match);
+  }
+  WARPSEQ_HMM_INLINE void end_row(const BundleState& state, int row, Floats c_chance) {
+    const QuadLanes& lanes = state.lanes;
+    const Floats end = lanes.task_max(best);
+    const Floats place =
+        lanes.task_max(lanes.select(best == end, best_slot * number(kQuad) + lanes.lane(), state.zero));
+    const Floats ending = lanes.select(number(row) > state.length, never(), end);
+    c = c + c_chance;
+    last_row = lanes.select(c > ending, last_row, number(row));
+    last_place = lanes.select(c > ending, last_place, place);
+    c = lanes.max(c, ending);
+    best = never();
+  }
+  WARPSEQ_HMM_INLINE void save(const BundleState& state, Decoded* decoded) const {
+    state.lanes.for_tasks(
+        [&](int task, float accuracy, float row, float place) {
+          decoded[task].accuracy = accuracy;
+          decoded[task].last_row = static_cast<int>(row);
+          decoded[task].last_node = static_cast<int>(place) % kQuad * state.depth + static_cast<int>(place) / kQuad;
+        },
+        c, last_row, last_place);
+  }
+};
 
 }  // namespace warpseq::hmm::WARPSEQ_HMM_TARGET

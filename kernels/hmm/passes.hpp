@@ -1,5 +1,5 @@
 // The jobs of the float passes. A task is a model against a stretch of a target, and takes four lanes. A bundle is
-// the tasks of one model that fill a vector or a warp together.
+// the tasks of one model that fill a vector or a block together.
 #pragma once
 
 #include "kernels/hmm/model.hpp"
@@ -20,26 +20,39 @@ struct Bundle {
   uint32_t first_task = 0;
   int task_count = 0;  ///< the first is the longest
   uint64_t first_cell = 0;
-  uint64_t first_spill = 0;  ///< of its working rows, if a GPU's shared memory cannot hold them
 };
 
 enum State { kMatch, kInsert, kDelete, kStates };
 
-/// The floats of a task's working row in one lane: an odd number, so that threads fall on different banks.
-WARPSEQ_INLINE int lane_row_size(int depth) { return (kStates * depth) | 1; }
-/// The shared memory for the working rows of one bundle on a GPU, in floats.
-inline constexpr int kSharedRowSize = 6144;
-/// How many tasks of that depth it holds.
-WARPSEQ_INLINE int tasks_in_shared(int depth) { return kSharedRowSize / (kQuad * lane_row_size(depth)); }
+/// A GPU's working row has a plane for each state, and a second one for the match states.
+inline constexpr int kPlanes = kStates + 1;
+/// How many of each node's transitions a GPU keeps beside the working rows.
+inline constexpr int kLinks = 4;
+/// In floats. A plane ends in a slot that stands for the node after the last.
+WARPSEQ_INLINE int plane_size(int depth) { return kQuad * (depth + 1); }
+/// The same, such that the tasks' lanes fall on different banks.
+WARPSEQ_INLINE int task_row_size(int depth) { return round_up(kPlanes * plane_size(depth), 32) + kQuad; }
+/// The floats of a bundle's working rows.
+inline size_t rows_size(const Widths& widths, int depth, int tasks) {
+  if (!widths.on_gpu) return size_t{kStates} * kQuad * depth * widths.bundle_tasks;
+  return size_t{kLinks} * kQuad * depth + static_cast<size_t>(tasks) * task_row_size(depth);
+}
+/// Four blocks of this size share one of Hopper's multiprocessors.
+inline constexpr size_t kUsualRowsSize = 13'800;
+inline bool rows_fit_shared(Stream stream, size_t size) {
+  return size * sizeof(float) + 1024 <= stream.max_shared_bytes;
+}
 
-/// A bundle's whole matrix: [row][slot][state][task][lane].
+/// On a CPU a bundle's whole matrix, [row][slot][state][task][lane]. On a GPU a task's, [row][state][slot][lane].
 struct Matrix {
   float* cells;
   int depth;
   int width;
 
   [[nodiscard]] WARPSEQ_INLINE float* row(int index) const { return cells + size_t{kStates} * index * depth * width; }
-  [[nodiscard]] WARPSEQ_INLINE unsigned offset(int slot, int state) const { return (slot * kStates + state) * width; }
+  [[nodiscard]] WARPSEQ_INLINE unsigned offset(int slot, int state) const {
+    return WARPSEQ_ON_GPU ? (state * depth + slot) * kQuad : (slot * kStates + state) * width;
+  }
 };
 
 /// The states around the model at one row, and the factor by which that row was scaled down.
@@ -66,8 +79,9 @@ struct Round {
   Targets set;
   Span<const Task> tasks;
   Span<const Bundle> bundles;
-  Span<float> spill;   ///< working rows
-  Span<float> scores;  ///< Forward's, in nats, for each task
+  size_t rows_size = 0;  ///< the greatest among the bundles
+  Span<float> rows;      ///< working rows: one bundle's on a CPU, and on a GPU each one's unless they fit shared memory
+  Span<float> scores;    ///< Forward's, in nats, for each task
   Span<Flanks> forward, backward;
   Span<float> cells;
 
@@ -75,12 +89,13 @@ struct Round {
     return {cells.data() + bundle.first_cell, group.models[tasks[bundle.first_task].model].quad_depth,
             kQuad * bundle.task_count};
   }
-  /// The same, moved on so that a task's lanes come first.
+  /// A task's part of it.
   [[nodiscard]] WARPSEQ_INLINE Matrix matrix_of_task(size_t task) const {
     const Bundle& bundle = bundles[tasks[task].bundle];
-    Matrix matrix = matrix_of(bundle);
-    matrix.cells += kQuad * (task - bundle.first_task);
-    return matrix;
+    const Matrix whole = matrix_of(bundle);
+    if (!WARPSEQ_ON_GPU) return {whole.cells + kQuad * (task - bundle.first_task), whole.depth, whole.width};
+    const auto rows_before = static_cast<int>(tasks[task].first_row - tasks[bundle.first_task].first_row);
+    return {Matrix{whole.cells, whole.depth, kQuad}.row(rows_before), whole.depth, kQuad};
   }
   [[nodiscard]] WARPSEQ_INLINE const uint8_t* codes_of(const Task& task) const {
     return set.codes_of(set.targets[task.target]) + task.start;
@@ -90,8 +105,8 @@ struct Round {
   }
 };
 
-/// Multihit Forward, into `scores`, and into `forward` and `cells` if the round has them. With `backward`, Backward
-/// follows.
+/// Multihit Forward, into `scores`, and into `forward` and `cells` if the round has them. With `backward` instead
+/// of `cells`, Backward follows.
 struct ForwardBackward {
   Round round;
 };
@@ -111,7 +126,8 @@ struct Decoded {
   float odds[kResidues];  ///< of the envelope's own composition
 };
 
-/// How the best alignment reaches a cell; summed, they replace the delete state in an envelope's matrix.
+/// How the best alignment reaches a cell; summed, they replace the delete state in an envelope's matrix. A
+/// GPU keeps the way into a match state with the node before it.
 enum Way { kFromMatch, kFromInsert, kFromDelete, kFromBegin, kInsertExtends = 4, kDeleteAboveExtends = 8 };
 
 /// Unihit Forward and Backward, posterior decoding, composition, and the fill of the optimal-accuracy alignment.

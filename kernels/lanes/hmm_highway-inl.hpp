@@ -30,11 +30,6 @@ struct StripLanes {
   static HWY_INLINE Vector zero() { return hn::Set(Tag(), -128); }
   static HWY_INLINE Vector max(Vector a, Vector b, Vector c) { return hn::Max(a, hn::Max(b, c)); }
   static HWY_INLINE Vector rotate(Vector value) { return rotate_up(Tag(), value); }
-  static HWY_INLINE uint32_t four_codes(const uint8_t* codes) {
-    uint32_t four = 0;
-    memcpy(&four, codes, sizeof four);
-    return four;
-  }
   [[nodiscard]] HWY_INLINE const int8_t* gains(uint32_t code) const { return strip + code * kStripDepth * kCount; }
   static HWY_INLINE Vector extend(Vector cell, const int8_t* gains, int slot) {
     return hn::SaturatedAdd(cell, hn::Load(Tag(), gains + slot * kCount));
@@ -62,6 +57,7 @@ struct WordLanes {
   static HWY_INLINE Vector table(const int16_t* from) { return load(from); }
   static HWY_INLINE void store(Vector value, int16_t* to) { hn::Store(value, Tag(), to); }
   static HWY_INLINE Vector add(Vector a, Vector b) { return hn::SaturatedAdd(a, b); }
+  static HWY_INLINE Vector add_in_range(Vector a, Vector b) { return hn::Add(a, b); }
   static HWY_INLINE Vector max(Vector a, Vector b) { return hn::Max(a, b); }
   static HWY_INLINE Vector add_max(Vector a, Vector b, Vector c) { return max(add(a, b), c); }
   static HWY_INLINE bool any_greater(Vector a, Vector b) { return !hn::AllFalse(Tag(), hn::Gt(a, b)); }
@@ -77,7 +73,7 @@ struct Quads {
   using Tag = hn::CappedTag<float, size_t{kQuad} * kMostTasks>;
   using Vector = hn::Vec<Tag>;
   using Mask = hn::Mask<Tag>;
-  static constexpr int kCount = hn::MaxLanes(Tag()), kTasks = kCount / kQuad, kLoadsAhead = 1, kPrefetchFloats = 512;
+  static constexpr int kCount = hn::MaxLanes(Tag()), kTasks = kCount / kQuad, kPrefetchFloats = 512;
   struct Rows {
     const float* of[kTasks];
   };
@@ -90,6 +86,20 @@ struct Quads {
 
   HWY_INLINE Quads(float* working_row, int tasks)
       : row(working_row), task_count(tasks), used(hn::FirstN(Tag(), size_t{kQuad} * tasks)) {}
+
+  /// Calls `use(step, load(step))` for `count` steps. False if `go_on`, which is asked now and then, said no.
+  template <class Load, class Use, class GoOn>
+  static HWY_INLINE bool sweep_while(int count, Load load, Use use, GoOn go_on) {
+    constexpr int kTogether = 8;
+    int first = 0;
+    for (; first + kTogether <= count; first += kTogether) {
+      WARPSEQ_HMM_UNROLL
+      for (int step = 0; step < kTogether; ++step) use(first + step, load(first + step));
+      if (!go_on()) return false;
+    }
+    for (; first < count; ++first) use(first, load(first));
+    return go_on();
+  }
 
   [[nodiscard]] int task_at(int block) const { return block < task_count ? block : 0; }
   static HWY_INLINE Vector all(float value) { return hn::Set(Tag(), value); }
@@ -124,7 +134,6 @@ struct Quads {
     last_cells = cells;
     return cells;
   }
-  static const float* own_odds(const float* odds) { return odds; }
   static const float* own_transitions(const float* odds) { return odds; }
   /// A matrix has no room for spare blocks. It is mostly beyond the cache, and read in order.
   [[nodiscard]] HWY_INLINE Vector load(const float* cells) const {
@@ -138,11 +147,7 @@ struct Quads {
   /// Four values for all tasks alike.
   static HWY_INLINE Vector table(const float* four) { return hn::LoadDup128(Tag(), four); }
   static HWY_INLINE Vector transition(const float* odds, int slot, int which) {
-    return table(odds + transition_place(false, slot, 0, which));
-  }
-  static HWY_INLINE void load_transitions(const float* odds, int slot, Vector* loaded) {
-    WARPSEQ_HMM_UNROLL
-    for (int which = 0; which < kTransitions; ++which) loaded[which] = transition(odds, slot, which);
+    return table(odds + transition_place(false, 0, slot, 0, which));
   }
   /// A slot of each task's own row of odds. The sweeps that use it are all arithmetic, so the matrix's next row is
   /// fetched meanwhile.

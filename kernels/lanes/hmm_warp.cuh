@@ -34,8 +34,6 @@ struct StripLanes {
     uint4 part[kStripDepth / 4];
   };
 
-  const uint4* strip;  ///< in shared memory, from this thread's place in [code][part][thread]
-
 #ifdef __CUDA_ARCH__
   static WARPSEQ_HMM_INLINE uint32_t encode(int score) {
     uint16_t half;
@@ -72,77 +70,118 @@ struct StripLanes {
 #endif
   }
   static WARPSEQ_HMM_INLINE Vector rotate(Vector value) {
-    return __byte_perm(__shfl_sync(kFullWarp, value, static_cast<int>((warp_lane() - 1) % kWarpSize)), value, 0x5432);
-  }
-  static WARPSEQ_HMM_INLINE uint32_t four_codes(const uint8_t* codes) {
-    return __ldg(reinterpret_cast<const uint32_t*>(codes));
-  }
-  [[nodiscard]] WARPSEQ_HMM_INLINE Gains gains(uint32_t code) const {
-    const uint4* row = strip + code * (kStripDepth / 4) * kWarpSize;
-    return {{row[0], row[kWarpSize], row[2 * kWarpSize], row[3 * kWarpSize]}};
+    return __byte_perm(__shfl_sync(kFullWarp, value, static_cast<int>(warp_lane() + kWarpSize - 1)), value, 0x5432);
   }
   static WARPSEQ_HMM_INLINE Vector extend(Vector cell, const Gains& gains, int slot) {
     const uint4& part = gains.part[slot / 4];
     return add(cell, slot % 4 == 0 ? part.x : slot % 4 == 1 ? part.y : slot % 4 == 2 ? part.z : part.w);
   }
   static WARPSEQ_HMM_INLINE Vector exchange_first(Vector value, uint16_t& other) {
-    if (warp_lane() != 0) return value;
     const uint32_t incoming = other;
     other = static_cast<uint16_t>(value);
-    return (value & 0xffff0000U) | incoming;
+    return warp_lane() == 0 ? (value & 0xffff0000U) | incoming : value;
   }
 };
 
-/// A 32-bit score in each thread. It needs no saturation: a value below the 16-bit range loses every later maximum,
-/// and one above it ends the filter.
-struct WordLanes {
-  using Vector = int;
+/// The greatest of the warp's values, in every thread.
+WARPSEQ_HMM_INLINE int warp_highest(int value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+  for (int distance = kWarpSize / 2; distance > 0; distance /= 2) {
+    value = max(value, __shfl_xor_sync(kFullWarp, value, distance));
+  }
+  return value;
+#else
+  return __reduce_max_sync(kFullWarp, value);
+#endif
+}
 
-  static constexpr WARPSEQ_HMM_INLINE int count() { return kWarpSize; }
+/// Two 16-bit scores in each thread.
+struct WordLanes {
+  using Vector = uint32_t;
+
+  static constexpr WARPSEQ_HMM_INLINE int count() { return 2 * kWarpSize; }
   static WARPSEQ_HMM_INLINE bool leads() { return warp_lane() == 0; }
-  static WARPSEQ_HMM_INLINE Vector all(int value) { return value; }
-  /// Where this thread's lane starts in a table or row.
+  static WARPSEQ_HMM_INLINE Vector all(int value) { return __byte_perm(value, 0, 0x1010); }
+  /// Where this thread's lanes start in a table or row.
   template <class T>
   static WARPSEQ_HMM_INLINE T* own(T* all) {
-    return opaque(all + warp_lane());
+    return opaque(all + 2 * warp_lane());
   }
-  static WARPSEQ_HMM_INLINE Vector load(const int16_t* from) { return *from; }
-  static WARPSEQ_HMM_INLINE Vector table(const int16_t* from) { return __ldg(from); }
-  static WARPSEQ_HMM_INLINE void store(Vector value, int16_t* to) {
-    *to = static_cast<int16_t>(max(value, kWordLowest));
-  }
-  static WARPSEQ_HMM_INLINE Vector add(Vector a, Vector b) { return a + b; }
-  static WARPSEQ_HMM_INLINE Vector max(Vector a, Vector b) { return a > b ? a : b; }
-  static WARPSEQ_HMM_INLINE Vector add_max(Vector a, Vector b, Vector c) { return __viaddmax_s32(a, b, c); }
-  static WARPSEQ_HMM_INLINE bool any_greater(Vector a, Vector b) { return __any_sync(kFullWarp, a > b); }
+  static WARPSEQ_HMM_INLINE Vector load(const int16_t* from) { return *reinterpret_cast<const Vector*>(from); }
+  static WARPSEQ_HMM_INLINE Vector table(const int16_t* from) { return __ldg(reinterpret_cast<const Vector*>(from)); }
+  static WARPSEQ_HMM_INLINE void store(Vector value, int16_t* to) { *reinterpret_cast<Vector*>(to) = value; }
+  /// Saturating, which takes several instructions.
+  static WARPSEQ_HMM_INLINE Vector add(Vector a, Vector b) { return __vaddss2(a, b); }
+  static WARPSEQ_HMM_INLINE Vector add_in_range(Vector a, Vector b) { return __vadd2(a, b); }
+  static WARPSEQ_HMM_INLINE Vector max(Vector a, Vector b) { return __vmaxs2(a, b); }
+  static WARPSEQ_HMM_INLINE Vector add_max(Vector a, Vector b, Vector c) { return max(add(a, b), c); }
+  static WARPSEQ_HMM_INLINE bool any_greater(Vector a, Vector b) { return __any_sync(kFullWarp, max(a, b) != b); }
   static WARPSEQ_HMM_INLINE int highest(Vector value) {
-    for (int distance = kWarpSize / 2; distance > 0; distance /= 2) {
-      value = max(value, __shfl_xor_sync(kFullWarp, value, distance));
-    }
-    return value;
+    return warp_highest(static_cast<int>(max(value, value << 16)) >> 16);
   }
   static WARPSEQ_HMM_INLINE Vector shift_up(Vector value) {
     const Vector below = __shfl_up_sync(kFullWarp, value, 1);
-    return leads() ? kWordLowest : below;
+    return __byte_perm(leads() ? all(kWordLowest) : below, value, 0x5432);
   }
+  /// The highest lane gets the lowest.
+  static WARPSEQ_HMM_INLINE Vector rotate_down(Vector value) {
+    return __byte_perm(value, __shfl_sync(kFullWarp, value, static_cast<int>(warp_lane() + 1)), 0x5432);
+  }
+  static WARPSEQ_HMM_INLINE Vector rotate_up(Vector value) { return StripLanes::rotate(value); }
 };
 
-/// Four threads for each task of a bundle. The warp's other threads have left.
+/// The serial steps of a bundle's rows: four threads of one warp for each task.
 struct QuadLanes {
   using Vector = float;
-  using Rows = const float*;
   static constexpr int kTasks = 1;  ///< that one thread sees
-  static constexpr int kLoadsAhead = 8;
 
-  float* row;  ///< this thread's own
+  float* row;          ///< from this thread's lane in its task's first plane
+  const float* links;  ///< from its lane in the block's
+  int plane_size;
+  int own_task;
   unsigned used;
 
-  static WARPSEQ_HMM_INLINE int task() { return static_cast<int>(threadIdx.x / kQuad); }
-  static WARPSEQ_HMM_INLINE int task_at(int) { return task(); }
+  /// Where the transitions that these steps need lie among a node's `kLinks`.
+  static constexpr WARPSEQ_HMM_INLINE int link_of(int which) {
+    return which == kMD ? 0 : which == kDD ? 1 : which == kDM ? 2 : 3;
+  }
+
+  /// Calls `use(step, load(step))` for `count` steps. False if `go_on`, which is asked now and then, said no. The loads
+  /// run some steps ahead, because no other warp hides their latency.
+  template <class Load, class Use, class GoOn>
+  static WARPSEQ_HMM_INLINE bool sweep_while(int count, Load load, Use use, GoOn go_on) {
+    constexpr int kAhead = sizeof(load(0)) > sizeof(float2) ? 4 : 8;
+    decltype(load(0)) loaded[kAhead] = {};
+    WARPSEQ_HMM_UNROLL
+    for (int step = 0; step < kAhead; ++step) {
+      if (step < count) loaded[step] = load(step);
+    }
+    int first = 0;
+    const auto take = [&](bool near_end) {
+      WARPSEQ_HMM_UNROLL
+      for (int step = 0; step < kAhead; ++step) {
+        if (!near_end || step < count - first) use(first + step, loaded[step]);
+        if (!near_end || kAhead + step < count - first) loaded[step] = load(first + kAhead + step);
+      }
+      first += kAhead;
+      return go_on();
+    };
+    WARPSEQ_HMM_UNROLL_BY(1)
+    while (first + 2 * kAhead <= count) {
+      if (!take(false)) return false;
+    }
+    WARPSEQ_HMM_UNROLL_BY(1)
+    while (first < count) {
+      if (!take(true)) return false;
+    }
+    return true;
+  }
+
+  [[nodiscard]] WARPSEQ_HMM_INLINE int task_at(int) const { return own_task; }
   static WARPSEQ_HMM_INLINE int place() { return static_cast<int>(threadIdx.x % kQuad); }
   static WARPSEQ_HMM_INLINE Vector all(float value) { return value; }
   static WARPSEQ_HMM_INLINE Vector lane() { return static_cast<float>(place()); }
-  static WARPSEQ_HMM_INLINE Vector max(Vector a, Vector b) { return a > b ? a : b; }
+  static WARPSEQ_HMM_INLINE Vector max(Vector a, Vector b) { return fmaxf(a, b); }
   static WARPSEQ_HMM_INLINE Vector select(bool mask, Vector yes, Vector no) { return mask ? yes : no; }
   [[nodiscard]] WARPSEQ_HMM_INLINE bool any(bool mask) const { return __any_sync(used, mask); }
   [[nodiscard]] WARPSEQ_HMM_INLINE Vector shift_up(Vector value, Vector first) const {
@@ -160,43 +199,26 @@ struct QuadLanes {
     return max(value, __shfl_xor_sync(used, value, 2));
   }
 
-  [[nodiscard]] WARPSEQ_HMM_INLINE Vector get(int slot, int state) const {
-    return row[ptrdiff_t{slot} * kStates + state];
+  [[nodiscard]] WARPSEQ_HMM_INLINE Vector get(int slot, int plane) const {
+    return (row + plane * plane_size)[ptrdiff_t{slot} * kQuad];
   }
-  WARPSEQ_HMM_INLINE void set(int slot, int state, Vector value) const {
-    row[ptrdiff_t{slot} * kStates + state] = value;
+  WARPSEQ_HMM_INLINE void set(int slot, int plane, Vector value) const {
+    (row + plane * plane_size)[ptrdiff_t{slot} * kQuad] = value;
   }
-  /// Where this thread starts in a matrix's row, in a table of match odds, and in one of transitions.
-  static WARPSEQ_HMM_INLINE float* own_cells(float* cells) { return opaque(cells + threadIdx.x); }
-  static WARPSEQ_HMM_INLINE const float* own_odds(const float* odds) { return opaque(odds + place()); }
-  static WARPSEQ_HMM_INLINE const float* own_transitions(const float* odds) {
-    return opaque(odds + transition_place(true, 0, place(), 0));
-  }
-  static WARPSEQ_HMM_INLINE Vector load(const float* cells) { return *cells; }
-  static WARPSEQ_HMM_INLINE void store(Vector value, float* cells) { *cells = value; }
-
-  static WARPSEQ_HMM_INLINE Vector table(const float* four) { return __ldg(four); }
-  static WARPSEQ_HMM_INLINE Vector transition(const float* odds, int slot, int which) {
-    return __ldg(odds + transition_place(true, slot, 0, which));
-  }
-  static WARPSEQ_HMM_INLINE void load_transitions(const float* odds, int slot, Vector* loaded) {
-    const auto* own = reinterpret_cast<const float4*>(odds + transition_place(true, slot, 0, 0));
-    const float4 parts[2] = {__ldg(own), __ldg(own + 1)};
-    memcpy(loaded, parts, sizeof parts);
-  }
-  static WARPSEQ_HMM_INLINE Vector table(Rows rows, int slot) { return table(rows + ptrdiff_t{slot} * kQuad); }
-  template <class RowOf>
-  static WARPSEQ_HMM_INLINE Rows rows(RowOf row_of) {
-    return opaque(row_of(task()));
+  [[nodiscard]] WARPSEQ_HMM_INLINE const float* own_transitions(const float*) const { return links; }
+  static WARPSEQ_HMM_INLINE Vector transition(const float* own, int slot, int which) {
+    const float2 two =
+        reinterpret_cast<const float2*>(own)[ptrdiff_t{slot} * (kQuad * kLinks / 2) + link_of(which) / 2];
+    return link_of(which) % 2 == 0 ? two.x : two.y;
   }
   template <class ValueOf>
-  static WARPSEQ_HMM_INLINE Vector from_tasks(ValueOf value_of) {
-    return value_of(task());
+  [[nodiscard]] WARPSEQ_HMM_INLINE Vector from_tasks(ValueOf value_of) const {
+    return value_of(own_task);
   }
   /// Calls `visit(task, its values...)` for each task.
   template <class Visit, class... Vectors>
   WARPSEQ_HMM_INLINE void for_tasks(Visit visit, Vectors... values) const {
-    if (place() == 0) visit(task(), values...);
+    if (place() == 0) visit(own_task, values...);
     __syncwarp(used);
   }
 };

@@ -28,12 +28,13 @@ Span<Pair> run_ssv(const Batch& batch, const Group& group) {
 }
 
 Span<const Pair> run_word_filters(const Batch& batch, Span<Pair> pairs, const Options& options, Span<Passed> passed) {
-  constexpr size_t kMostScratch = size_t{8} << 20;
+  constexpr size_t kMostScratch = size_t{16} << 20;
   Worker& worker = batch.worker;
   WordFilter job{batch.group, batch.set, pairs, batch.host_models.front().word_depth, {}};
-  const size_t warps = std::min(size_t{32} * worker.stream().multiprocessors, pairs.size());
+  const size_t warps = std::min(size_t{24} * worker.stream().multiprocessors, pairs.size());
   job.scratch =
       worker.alloc<int16_t>(job.row_size() * std::max<size_t>(std::min(warps, kMostScratch / job.row_size()), 1));
+  job.taken = worker.alloc_zeroed<uint32_t>(WordFilter::kQueues);
   const Span<Passed> counts = worker.alloc_zeroed<Passed>(passed.size());
 
   worker.run(Msv{job});

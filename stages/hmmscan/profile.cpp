@@ -73,6 +73,7 @@ void configure(Profile& profile, Span<const NodeScores> chances, float first_mat
   for (int node = 0; node < model.length; ++node) {
     std::ranges::transform(best_matches, profile.nodes[node].match, best_matches.begin(),
                            [](float best, float score) { return std::max(best, score); });
+    model.lowest_entry = std::min(model.lowest_entry, to_word(profile.nodes[node].transition[kBM]));
     if (node == 0) continue;
     model.delete_floor = std::min(model.delete_floor, to_word(profile.nodes[node].transition[kBM]) -
                                                           to_word(profile.nodes[node - 1].transition[kDM]));

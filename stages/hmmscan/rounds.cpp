@@ -13,14 +13,20 @@ constexpr size_t kBundleBytes = size_t{64} << 20;
 
 /// Some consecutive tasks, and what they take.
 struct Draft {
+  Widths widths;
   size_t first = 0;
   int count = 0, depth = 0, longest = 0;
   size_t rows = 0;
 
   [[nodiscard]] size_t steps() const { return (longest + size_t{1}) * depth; }
-  [[nodiscard]] size_t cells(Needs needs) const { return needs.cells ? steps() * kStates * kQuad * count : 0; }
+  [[nodiscard]] size_t rows_size() const { return hmm::rows_size(widths, depth, count); }
+  /// A GPU runs these in rounds of their own, because few of their blocks fit together.
+  [[nodiscard]] bool deep() const { return widths.on_gpu && rows_size() > kUsualRowsSize; }
+  [[nodiscard]] size_t cells(Needs needs) const {
+    return needs.cells ? (widths.on_gpu ? rows * depth : steps() * count) * kStates * kQuad : 0;
+  }
   [[nodiscard]] size_t bytes(Needs needs) const {
-    return count * needs.task_bytes + cells(needs) * sizeof(float) +
+    return count * needs.task_bytes + (cells(needs) + (deep() ? rows_size() : 0)) * sizeof(float) +
            rows * sizeof(Flanks) * (int{needs.forward} + int{needs.backward});
   }
 };
@@ -31,19 +37,21 @@ std::vector<Draft> draft_bundles(const Batch& batch, const std::vector<Task>& ta
   std::vector<Draft> drafts;
   for (size_t first = 0; first < tasks.size(); first += drafts.back().count) {
     const Task& lead = tasks[first];
-    Draft draft{first, 1, batch.host_models[lead.model].quad_depth, lead.length, lead.length + size_t{1}};
-    const int room = widths.on_gpu ? std::min(tasks_in_shared(draft.depth), widths.bundle_tasks) : widths.bundle_tasks;
-    for (size_t next = first + 1; draft.count < room && next < tasks.size() && tasks[next].model == lead.model;
-         ++next) {
+    Draft draft{widths, first, 1, batch.host_models[lead.model].quad_depth, lead.length, lead.length + size_t{1}};
+    for (size_t next = first + 1;
+         draft.count < widths.bundle_tasks && next < tasks.size() && tasks[next].model == lead.model; ++next) {
       Draft wider = draft;
       ++wider.count;
       wider.rows += tasks[next].length + 1;
-      if (wider.bytes(needs) > std::max(batch.workspace.budget(), kBundleBytes)) break;
+      if (wider.deep() || wider.bytes(needs) > std::max(batch.workspace.budget(), kBundleBytes)) break;
       draft = wider;
     }
     drafts.push_back(draft);
   }
-  if (widths.on_gpu) std::ranges::stable_sort(drafts, std::greater(), &Draft::steps);
+  if (widths.on_gpu) {
+    std::ranges::stable_sort(drafts, std::greater(),
+                             [](const Draft& draft) { return std::pair(draft.deep(), draft.steps()); });
+  }
   return drafts;
 }
 
@@ -52,9 +60,9 @@ void run_round(const Batch& batch, const std::vector<Task>& all_tasks, Span<cons
   Worker& worker = batch.worker;
   std::vector<Task> tasks;
   std::vector<Bundle> bundles;
-  size_t rows = 0, cells = 0, spill = 0;
+  size_t rows = 0, cells = 0, rows_size = 0;
   for (const Draft& draft : drafts) {
-    const Bundle bundle{static_cast<uint32_t>(tasks.size()), draft.count, cells, spill};
+    const Bundle bundle{static_cast<uint32_t>(tasks.size()), draft.count, cells};
     for (Task task : Span<const Task>(all_tasks).subspan(draft.first, draft.count)) {
       task.bundle = static_cast<uint32_t>(bundles.size());
       task.first_row = rows;
@@ -63,11 +71,10 @@ void run_round(const Batch& batch, const std::vector<Task>& all_tasks, Span<cons
     }
     bundles.push_back(bundle);
     cells += round_up<size_t>(draft.cells(needs), 32);
-    const size_t row_size = size_t{kQuad} * lane_row_size(draft.depth);
-    if (!worker.on_gpu()) spill = std::max(spill, row_size * batch.group.widths.bundle_tasks);
-    if (worker.on_gpu() && tasks_in_shared(draft.depth) == 0) spill += row_size;
+    rows_size = std::max(rows_size, draft.rows_size());
   }
 
+  const size_t row_sets = !worker.on_gpu() ? 1 : rows_fit_shared(worker.stream(), rows_size) ? 0 : bundles.size();
   const size_t forward_rows = needs.forward ? rows : 0, backward_rows = needs.backward ? rows : 0;
   const size_t bytes = cells * sizeof(float) + (forward_rows + backward_rows) * sizeof(Flanks);
   batch.workspace.lend(worker, bytes, [&](std::byte* memory) {
@@ -78,7 +85,8 @@ void run_round(const Batch& batch, const std::vector<Task>& all_tasks, Span<cons
          batch.set,
          worker.upload(Span<const Task>(tasks)),
          worker.upload(Span<const Bundle>(bundles)),
-         worker.alloc<float>(spill),
+         rows_size,
+         worker.alloc<float>(row_sets * rows_size),
          worker.alloc<float>(tasks.size()),
          {flanks, forward_rows},
          {flanks + forward_rows, backward_rows},
@@ -90,7 +98,7 @@ void run_round(const Batch& batch, const std::vector<Task>& all_tasks, Span<cons
 }  // namespace
 
 size_t most_bytes_of_pair(const Model& model, int length) {
-  return Draft{0, 1, model.quad_depth, length, length + size_t{1}}.bytes({true, true, true});
+  return Draft{kGpuWidths, 0, 1, model.quad_depth, length, length + size_t{1}}.bytes({true, true, true});
 }
 
 void for_each_round(const Batch& batch, std::vector<Task> tasks, Needs needs,
@@ -99,7 +107,10 @@ void for_each_round(const Batch& batch, std::vector<Task> tasks, Needs needs,
   const std::vector<Draft> drafts = draft_bundles(batch, tasks, needs);
   for (size_t first = 0, end = 0; first < drafts.size(); first = end) {
     size_t bytes = drafts[end++].bytes(needs);
-    while (end < drafts.size() && (bytes += drafts[end].bytes(needs)) <= batch.workspace.budget()) ++end;
+    const auto joins = [&](const Draft& draft) {
+      return draft.deep() == drafts[first].deep() && (bytes += draft.bytes(needs)) <= batch.workspace.budget();
+    };
+    while (end < drafts.size() && joins(drafts[end])) ++end;
     batch.worker.stop_if_cancelled();
     run_round(batch, tasks, Span<const Draft>(drafts).subspan(first, end - first), needs, run);
   }

@@ -38,7 +38,7 @@ size_t choose_cpu_giants(const Batch& batch, Span<Pair> pairs, int threads) {
 /// A GPU's batch would wait for its largest pair, which a core runs far sooner and to the same bits. Its giants are as
 /// many of those as the host can finish in that time, and all that might not fit its workspace.
 size_t choose_gpu_giants(const Batch& batch, Span<Pair> pairs, int threads) {
-  constexpr double kLeastSteps = 100'000, kCoreSpeedup = 30;
+  constexpr double kLeastSteps = 600'000, kCoreSpeedup = 5;
   const auto length = [&](const Pair& pair) { return batch.host_set.targets[pair.target].length; };
   const auto steps = [&](const Pair& pair) { return steps_of(batch, pair); };
   auto next = std::partition(pairs.begin(), pairs.end(), [&](const Pair& pair) {

@@ -39,7 +39,7 @@ void Chunk::add(const Chunk& other, size_t entry) {
 }
 
 void Chunk::finish() {
-  // The filters fetch codes one step ahead.
+  // The filters fetch codes a few steps ahead.
   codes_.resize(codes_.size() + hmm::kTargetAlignment, hmm::kPaddingCode);
   // A counting sort, because the reader waits for it, and reads give a great many translations of few lengths.
   const int longest = entries_.empty() ? 0 : std::ranges::max(entries_, {}, &Entry::length).length;
