@@ -64,8 +64,7 @@ void Library::read(const Options& options, int threads) {
   const size_t piece_bytes = plain ? kPlainPieceBytes : kGzipPieceBytes;
   if (plain && file.size()) threads = static_cast<int>(std::min<uint64_t>(threads, *file.size() / piece_bytes + 1));
   Runtime runtime(program_name(options.mode), host_threads(threads), {});
-  // Inflating on a guess takes over twice the work, so it needs three threads to pay.
-  const std::unique_ptr<TextSource> source = open_text_source(file, threads > 2);
+  const std::unique_ptr<TextSource> source = open_text_source(file, guessing_pays(threads));
 
   Gate claiming, joining, keeping;
   std::string unclosed;
