@@ -131,8 +131,12 @@ void apply(const Switches& switches, Options& options) {
   const std::vector others{options.table, options.domain_table, options.pfam_table, options.stockholm,    options.gff,
                            options.json,  options.counts,       options.orfs,       options.pattern_table};
   const auto is = [](std::string_view name) { return [name](const std::string& path) { return path == name; }; };
-  if (!options.text.empty() || std::ranges::any_of(others, is("-"))) return;
-  if (!options.translate) {
+  if (options.text == "/dev/null") {
+    // This is how HMMER's users ask for tables alone.
+    options.text.clear();
+  } else if (!options.text.empty() || std::ranges::any_of(others, is("-"))) {
+    return;
+  } else if (!options.translate) {
     options.text = "-";
   } else if (std::ranges::all_of(others, is(""))) {
     options.domain_table = "-";
@@ -142,7 +146,7 @@ void apply(const Switches& switches, Options& options) {
 }  // namespace
 
 int run_command(Mode mode, int argc, char** argv) {
-  return run_main(program_name(mode), argc, argv, [mode](const std::vector<std::string>& arguments) {
+  const auto body = [mode](const std::vector<std::string>& arguments) {
     Options options;
     options.mode = mode;
     Switches switches;
@@ -162,7 +166,8 @@ int run_command(Mode mode, int argc, char** argv) {
     refuse_conflicts(line, options, switches);
     apply(switches, options);
     run(options);
-  });
+  };
+  return run_main(program_name(mode), argc, argv, body, kStreamsPerGpu);
 }
 
 }  // namespace warpseq::hmmscan
