@@ -143,6 +143,7 @@ class Plan:
     options: str = "--cut_ga --noali"
     program: str = "warpseq-hmmsearch"
     gzipped: bool = False
+    smallest: Callable[[], Search] | None = None  # for stock, which is several times slower than shards
     ways: tuple[str, ...] = ("shards", "cpu", "gpu")  # and auto; stock is hmmsearch with its own threads
 
     def case(self, bench: Bench) -> Case:
@@ -155,7 +156,7 @@ class Plan:
         return Case(f"{self.program.removeprefix('warpseq-')}, {self.title}", "GCUPS", runs)
 
     def work(self, bench: Bench, agreement: Agreement, way: str, cores: int) -> Work:
-        search = self.large() if way == "gpu" and self.large else self.small()
+        search = ({"gpu": self.large, "stock": self.smallest}.get(way) or self.small)()
         files = write_library(bench, self.library, search, 8 * cores if way == "shards" else 1)
         ours = way not in ("stock", "shards")
         start: Command = ["hmmsearch", "--cpu", cores if way == "stock" else 0]
@@ -183,9 +184,9 @@ def mutated(bench: Bench, count: float) -> Path:
     return bench.inputs.proteins(bench.scaled(count))[0]
 
 
-def large_library(bench: Bench, proteins: Path) -> Search:
-    """The size of Pfam."""
-    return Search(pfam(bench), proteins, copies=max(1, round(27 * bench.scale)))
+def large_library(bench: Bench, proteins: Path, copies: int = 27) -> Search:
+    """By default the size of Pfam."""
+    return Search(pfam(bench), proteins, copies=max(1, round(copies * bench.scale)))
 
 
 def pfam_case(program: str, bench: Bench) -> Case:
@@ -199,17 +200,19 @@ def library_case(bench: Bench) -> Case:
     return Plan(
         "a library of Pfam's size",
         "pfam",
-        lambda: Search(pfam(bench), mutated(bench, 100e3)),
+        lambda: Search(pfam(bench), mutated(bench, 40e3)),
         lambda: large_library(bench, mutated(bench, 100e3)),
+        smallest=lambda: Search(pfam(bench), mutated(bench, 5e3)),
         ways=("stock", "shards", "cpu", "gpu"),
     ).case(bench)
 
 
 def proteome_case(gzipped: bool, bench: Bench) -> Case:
-    def search() -> Search:
-        return large_library(bench, bench.inputs.corpus_file("hmm/ecoli_k12.faa"))
+    def search(copies: int) -> Search:
+        return large_library(bench, bench.inputs.corpus_file("hmm/ecoli_k12.faa"), copies)
 
-    return Plan("one proteome" + ", gzipped library" * gzipped, "pfam", search, gzipped=gzipped).case(bench)
+    title = "one proteome" + ", gzipped library" * gzipped
+    return Plan(title, "pfam", partial(search, 10), partial(search, 27), gzipped=gzipped).case(bench)
 
 
 def translate_case(bench: Bench) -> Case:
