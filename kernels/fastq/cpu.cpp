@@ -76,7 +76,9 @@ HWY_INLINE bool has_plain_header(const uint8_t* text, const ReadRecord& read) {
   for (uint32_t at = 0; at < read.header_length; at += Lanes(bytes)) {
     const auto letters = hn::LoadU(bytes, text + read.header + at);
     const auto suspect = hn::Or(hn::Eq(letters, hn::Zero(bytes)), hn::Eq(letters, hn::Set(bytes, '\r')));
-    if (!hn::AllFalse(bytes, hn::And(suspect, hn::FirstN(bytes, read.header_length - at)))) return false;
+    // FirstN's count must fit a signed lane.
+    const auto inside = hn::FirstN(bytes, std::min<size_t>(read.header_length - at, Lanes(bytes)));
+    if (!hn::AllFalse(bytes, hn::And(suspect, inside))) return false;
   }
   return true;
 }

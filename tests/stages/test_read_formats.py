@@ -143,6 +143,12 @@ def test_records_with_cr_alone_do_not_pass_as_a_header(refuses, tmp_path, batch_
     refuses(65, "qc", *arguments, naming=["joined.fq", "record 101", "bare CR"])
 
 
+@pytest.mark.parametrize("length", [20, 150, 270, 400])
+def test_a_nul_is_found_in_a_header_of_any_length(refuses, tmp_path, length, device):
+    (tmp_path / "holed.fq").write_text("@r\0" + "x" * length + "\nACGT\n+\nIIII\n")
+    refuses(65, "qc", tmp_path / "holed.fq", "--device", device, naming=["record 1", "NUL"])
+
+
 def test_a_zeroed_block_between_two_headers_is_refused(refuses, tmp_path, device):
     records = "@read\nACGT\n+\nIIII\n" * 100
     (tmp_path / "holed.fq").write_text(records + "@re" + "\0" * 4096 + records[2:])
