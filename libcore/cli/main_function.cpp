@@ -54,8 +54,8 @@ void occupy_closed_streams() {
 }
 
 /// A context would make eight queues of each kind. The user's own setting wins.
-void choose_gpu_queues(int count) {
-  setenv("CUDA_DEVICE_MAX_CONNECTIONS", std::to_string(count).c_str(), 0);
+void shorten_cuda_start() {
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "4", 0);
   setenv("CUDA_DEVICE_MAX_COPY_CONNECTIONS", "2", 0);
 }
 
@@ -69,12 +69,12 @@ int report(const char* program, Exit code, const char* message) {
 const char* version() { return WARPSEQ_VERSION; }
 
 int run_main(const char* program, int argc, char** argv,
-             const std::function<void(const std::vector<std::string>&)>& body, int gpu_queues) {
+             const std::function<void(const std::vector<std::string>&)>& body, GpuQueues queues) {
   occupy_closed_streams();
   handle_signals();
   allow_many_open_files();
   hts_set_log_level(HTS_LOG_OFF);
-  choose_gpu_queues(gpu_queues);
+  if (queues == GpuQueues::few) shorten_cuda_start();
   try {
     body({argv + 1, argv + argc});
     if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return 0;

@@ -167,7 +167,7 @@ int run_command(Mode mode, int argc, char** argv) {
     apply(switches, options);
     run(options);
   };
-  return run_main(program_name(mode), argc, argv, body, kStreamsPerGpu);
+  return run_main(program_name(mode), argc, argv, body, GpuQueues::usual);
 }
 
 }  // namespace warpseq::hmmscan

@@ -4,9 +4,6 @@
 
 namespace warpseq::hmmscan {
 
-/// The rare last steps are bound by latency, so many batches share a GPU.
-inline constexpr int kStreamsPerGpu = 8;
-
 inline const char* program_name(Mode mode) { return mode == Mode::scan ? "warpseq-hmmscan" : "warpseq-hmmsearch"; }
 
 /// For a runtime beside the main one: host threads that log nothing.

@@ -17,6 +17,8 @@
 namespace warpseq::hmmscan {
 namespace {
 
+/// The rare last steps are bound by latency, so many batches share a GPU.
+constexpr int kStreamsPerGpu = 8;
 /// The least of the library that a GPU starts on. Smaller parts would make batches of profiles of all lengths.
 constexpr size_t kLeastPartNodes = size_t{1} << 20;
 /// How much of the input may be held back behind a slow batch.
