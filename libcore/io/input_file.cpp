@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "libcore/cli/fail.hpp"
+#include "libcore/io/descriptors.hpp"
 
 namespace warpseq {
 
@@ -59,13 +60,9 @@ void InputFile::discard_before(uint64_t offset) const {
 
 void InputFile::read_at(uint64_t offset, Span<uint8_t> bytes) const {
   if (pipe_) return pipe_->copy(offset, bytes);
-  size_t done = 0;
-  while (done < bytes.size()) {
-    const ssize_t count = pread(descriptor_, &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done));
-    if (count == 0) fail(Exit::bad_input, "{} shrank while it was being read.", name_);
-    if (count < 0 && errno != EINTR) fail_to_read(errno);
-    if (count > 0) done += count;
-  }
+  const int error = read_fully(descriptor_, bytes, offset);
+  if (error == ENODATA) fail(Exit::bad_input, "{} shrank while it was being read.", name_);
+  if (error != 0) fail_to_read(error);
 }
 
 uint64_t InputFile::decoded_bytes() const { return std::max<off_t>(lseek(descriptor_, 0, SEEK_CUR), 0); }

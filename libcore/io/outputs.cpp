@@ -14,6 +14,7 @@
 #include <random>
 
 #include "libcore/cli/fail.hpp"
+#include "libcore/io/descriptors.hpp"
 #include "libcore/io/input_file.hpp"
 #include "libcore/io/text.hpp"
 

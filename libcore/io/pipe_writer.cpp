@@ -9,6 +9,8 @@
 #include <thread>
 #include <vector>
 
+#include "libcore/io/descriptors.hpp"
+
 namespace warpseq {
 
 struct PipeWriter::State {
@@ -67,17 +69,6 @@ int PipeWriter::wait() {
   std::unique_lock lock(state_->mutex);
   state_->changed.wait(lock, [&] { return state_->closed; });
   return state_->failure;
-}
-
-int write_fully(int descriptor, Span<const uint8_t> bytes, int64_t offset) {
-  for (size_t done = 0; done < bytes.size();) {
-    const ssize_t written =
-        offset < 0 ? write(descriptor, &bytes[done], bytes.size() - done)
-                   : pwrite(descriptor, &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done));
-    if (written < 0 && errno != EINTR) return errno;
-    if (written > 0) done += written;
-  }
-  return 0;
 }
 
 }  // namespace warpseq

@@ -27,7 +27,4 @@ class PipeWriter {
   std::shared_ptr<State> state_;
 };
 
-/// Writes all of `bytes`, at `offset` unless that is negative. Returns an errno or 0.
-int write_fully(int descriptor, Span<const uint8_t> bytes, int64_t offset = -1);
-
 }  // namespace warpseq

@@ -10,7 +10,7 @@
 #include <thread>
 
 #include "libcore/cli/fail.hpp"
-#include "libcore/io/nameless_file.hpp"
+#include "libcore/io/descriptors.hpp"
 
 namespace warpseq::hmmscan {
 namespace {

@@ -11,6 +11,7 @@
 #include "libcore/io/read_reader.hpp"
 #include "libcore/io/text.hpp"
 #include "libcore/report/cycle_table.hpp"
+#include "libcore/report/totals.hpp"
 #include "libcore/runtime/algorithms.hpp"
 #include "stages/align-score/map/mapper.hpp"
 #include "stages/align-score/map/reference_files.hpp"
@@ -146,7 +147,7 @@ class MapRun {
         index_(reference_.open_index(runtime_, mapping_seconds(options))),
         alternates_(reference_.alternate_contigs(index_)),
         mapper_(index_, options.scores, alternates_, runtime_.bytes_per_gpu_worker()),
-        totals_(runtime_.worker_count()) {
+        totals_(runtime_) {
     const bool sorted = options.sort || options.mark_duplicates;
     const std::string header = make_header(index_, alternates_, groups_, sorted, options.runtime.command_line);
     output_ = make_record_output(options, index_, header, files_.records, files_.all, runtime_.threads());
@@ -240,7 +241,7 @@ class MapRun {
       exclusive_sum(worker, offsets);
       const Span<uint8_t> records = worker.alloc<uint8_t>(worker.fetch(&offsets.back()));
       worker.run(bam::WriteRecords{mapped, labels, offsets, records});
-      worker.run(bam::AddTotals{mapped, totals_of(worker)});
+      worker.run(bam::AddTotals{mapped, totals_.on(worker, total_count())});
       if (!unmapped.empty()) {
         worker.run(bam::ChooseUnmapped{
             mapped, unmapped.subspan(mapped.reads.first_index - batch.first_index, mapped.reads.size())});
@@ -275,20 +276,8 @@ class MapRun {
 
   [[nodiscard]] size_t total_count() const { return bam::kFirstContig + bam::kPerContig * index_.contig_count(); }
 
-  Span<uint64_t> totals_of(Worker& worker) {
-    Buffer& totals = totals_[worker.index()];
-    if (totals.size() == 0) {
-      totals = worker.make_buffer(total_count() * sizeof(uint64_t));
-      worker.fill_bytes(totals.as<uint64_t>(), 0);
-    }
-    return totals.as<uint64_t>();
-  }
-
   void collect_totals() {
-    std::vector<uint64_t> sums(total_count());
-    runtime_.visit_workers([&](Worker& worker) {
-      std::ranges::transform(worker.download(totals_of(worker)), sums, sums.begin(), std::plus());
-    });
+    const std::vector<uint64_t> sums = totals_.sum(total_count());
     result_.device = runtime_.device_name();
     result_.reads = sums[bam::kReads];
     result_.bases = sums[bam::kBases];
@@ -320,7 +309,7 @@ class MapRun {
   Index index_;
   std::vector<uint8_t> alternates_;
   Mapper mapper_;
-  std::vector<Buffer> totals_;  ///< for each worker, in its memory
+  report::Totals totals_;
   std::unique_ptr<RecordOutput> output_;
   std::optional<SpillStore> store_;
   std::optional<Sorter> sorter_;

@@ -7,8 +7,7 @@
 #include <cstring>
 
 #include "libcore/cli/fail.hpp"
-#include "libcore/io/nameless_file.hpp"
-#include "libcore/io/pipe_writer.hpp"
+#include "libcore/io/descriptors.hpp"
 
 namespace warpseq::align_score {
 
@@ -48,12 +47,8 @@ void SpillStore::read(Piece piece, std::byte* to) const {
     std::memcpy(to, piece.held + piece.offset, piece.bytes);
     return;
   }
-  for (size_t done = 0; done < piece.bytes;) {
-    const ssize_t found = pread(descriptor_, to + done, piece.bytes - done, static_cast<off_t>(piece.offset + done));
-    if (found == 0) errno = EIO;
-    if (found <= 0 && errno != EINTR) fail_to("read");
-    if (found > 0) done += found;
-  }
+  errno = read_fully(descriptor_, {reinterpret_cast<uint8_t*>(to), piece.bytes}, piece.offset);
+  if (errno != 0) fail_to("read");
 }
 
 void SpillStore::fail_to(const char* verb) const {
