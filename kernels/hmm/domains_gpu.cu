@@ -11,6 +11,7 @@ struct WarpTeam {
   static constexpr int kSize = kWarpSize;
 
   static __device__ int rank() { return static_cast<int>(threadIdx.x); }
+  static __device__ bool leads() { return threadIdx.x == 0; }
   static __device__ void sync() { __syncwarp(); }
   static __device__ int first(bool yes) { return lowest_bit(__ballot_sync(kFullWarp, yes) | uint64_t{1} << kSize); }
   template <class T>
