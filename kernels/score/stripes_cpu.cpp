@@ -123,20 +123,23 @@ class StripedPair {
 
   HWY_NOINLINE Outcome sweep_rows(int first, int columns, int run) const {
     if (run < 1) __builtin_unreachable();
-    const int step = gap_.extend, rows = task_.rows, last_lane = (columns - 1) / run, last_k = (columns - 1) % run;
+    const int step = gap_.extend, last_lane = (columns - 1) / run, last_k = (columns - 1) % run;
+    // Only a local sweep has a floor to put outside the band.
+    const int skipped = kLocal ? std::clamp(first - task_.band - 1, 0, task_.rows) : 0;
+    const int rows = kLocal ? std::min(first + columns + task_.band, task_.rows) : task_.rows;
     const AcrossLanes<Lanes> across = across_;
     const AffineRecurrence<Lanes> recurrence(gap_, {gap_.open, 0}, kFloor);
     const Vector floor = recurrence.floor;
     const bool keeps_side = !kLocal || first + columns < task_.columns;
-    const uint8_t* target = job_.targets + task_.target;
     const ptrdiff_t direction = job_.direction;
+    const uint8_t* target = job_.targets + task_.target + skipped * direction;
     Strip<Lanes>& strip = strip_;
     Side* const sides = sides_;
 
     Vector top = kLocal ? Lanes::splat(std::max(best_.score - 1, 0)) : floor, brought = floor;
     Vector *above = strip.h[0], *here = above, *kept = strip.h[1];
-    int top_row = 0, corner = std::exchange(sides[0].h, border(first + columns));
-    for (int row = 1; row <= rows; ++row, target += direction) {
+    int top_row = 0, corner = std::exchange(sides[skipped].h, border(first + columns));
+    for (int row = skipped + 1; row <= rows; ++row, target += direction) {
       const Vector* const gains = strip.gains[*target];
       Vector diagonal = across.shift_in(Lanes::splat(corner - step), above[run - 1]), f = floor, highest = top;
       for (int k = 0; k < run; ++k) {

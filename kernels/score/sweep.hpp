@@ -10,7 +10,7 @@ namespace warpseq::score {
 struct Task {
   uint32_t query = 0, target = 0;
   int columns = 0, rows = 0;
-  int band = kLongestProtein;  ///< a local sweep may leave out the cells that are further from the main diagonal
+  int band = kLongestProtein;  ///< a sweep may leave out the cells that are further from the main diagonal
 };
 
 /// Of equal scores, the one with the fewest rows wins, and then the one with the fewest columns.

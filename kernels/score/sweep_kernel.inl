@@ -82,7 +82,8 @@ class SweepGroup {
       const Vector code = Lanes::gather([&](int lane) {
         return Scores::row_code(code_of(job_.targets + tasks_[lane].target, tasks_[lane].rows, row));
       });
-      boundary_[row] = {code, Lanes::splat(border(row + 1)), Lanes::splat(border(row + 1) - job_.scheme.gap.of(1))};
+      const int left = row < band_ ? border(row + 1) : kFloor;
+      boundary_[row] = {code, Lanes::splat(left), Lanes::splat(left - job_.scheme.gap.of(1))};
     }
     BestEnd<Lanes> best{Lanes::splat(kFloor), Lanes::splat(0), Lanes::splat(0)};
     for (int column = 0; column < columns_; column += team_.size() * kColumns) {
@@ -128,28 +129,30 @@ class SweepGroup {
     const Vector own_columns = Lanes::gather([&](int lane) { return tasks_[lane].columns; });
     const auto columns_to = [&](int j) { return Lanes::splat(first_column + j); };
 
+    // The first row lies outside the band, so that the next has its diagonal. Rows after the last still hold the floor.
+    const int first_row = std::max(team_column - band_ - 1, 0);
+    const int rows = std::min(team_column + team_.size() * kColumns + band_, rows_);
+    const auto before_first_row = [&](int length) { return first_row == 0 ? border(length) : kFloor; };
+
     // A local sweep keeps its best row in `kept`, and the others their last row. `top` is the best of the rows so far,
     // or of their last columns.
     Vector h[kColumns], e[kColumns], kept[kColumns];
     typename Lanes::Mask is_last[kColumns];
     WARPSEQ_SCORE_UNROLL
     for (int j = 0; j < kColumns; ++j) {
-      h[j] = Lanes::splat(border(first_column + j + 1));
+      h[j] = Lanes::splat(before_first_row(first_column + j + 1));
       e[j] = Lanes::add(h[j], recurrence.open_deletion);
       kept[j] = recurrence.floor;
       is_last[j] = Lanes::equal(own_columns, columns_to(j + 1));
     }
     Vector top = kLocal ? Lanes::add_max(best.score, Lanes::splat(-1), recurrence.floor) : recurrence.floor;
-    Vector top_rows = Lanes::splat(0), corner = Lanes::splat(border(first_column)), f = recurrence.floor;
+    Vector top_rows = Lanes::splat(0), corner = Lanes::splat(before_first_row(first_column)), f = recurrence.floor;
     const auto keep = [&](typename Lanes::Mask lanes) {
       WARPSEQ_SCORE_UNROLL
       for (int j = 0; j < kColumns; ++j) kept[j] = Lanes::select(lanes, h[j], kept[j]);
     };
 
     SweepRow<Lanes>* const boundary = boundary_;
-    // The first row lies outside the band, so that the next has its diagonal. Rows after the last still hold the floor.
-    const int first_row = kLocal ? std::max(team_column - band_ - 1, 0) : 0;
-    const int rows = kLocal ? std::min(team_column + team_.size() * kColumns + band_, rows_) : rows_;
     SweepRow<Lanes> ahead = boundary[std::min(first_row, rows_ - 1)];
     for (int step = first_row; step < rows + team_.size() - 1; ++step) {
       const Vector passed_h = team_.from_before(h[kColumns - 1]), passed_f = team_.from_before(f);

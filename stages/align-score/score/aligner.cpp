@@ -3,6 +3,7 @@
 #include <hwy/contrib/sort/vqsort.h>
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "kernels/score/byte_stripes.hpp"
@@ -61,13 +62,47 @@ uint32_t sort_key(const Task& task, bool wide, bool on_gpu) {
   return ~(job << kJobShift | columns << 20 | task.rows);
 }
 
-/// With the band that an alignment from its corner cannot leave and still have this score: on the way out it pays for a
-/// gap, and passes residues that it cannot match.
-Task banded(const score::Scheme& scheme, Task task, int score) {
-  const int64_t spare = int64_t{std::max(task.rows, task.columns)} * scheme.highest - score - scheme.gap.open;
-  task.band = static_cast<int>(std::max<int64_t>(spare, 0) / std::max(scheme.highest + scheme.gap.extend, 1));
-  return task;
-}
+/// Finds the band that a backward alignment from its corner cannot leave and still have its score: on the way out it
+/// pays for a gap, and passes residues that it cannot match.
+class BandFinder {
+ public:
+  BandFinder(const score::Scheme& scheme, const uint8_t* queries, const uint8_t* targets)
+      : scheme_(scheme), queries_(queries), targets_(targets) {
+    for (int target = 0; target < scheme.letters; ++target) {
+      for (int query = 0; query < scheme.letters; ++query) {
+        const int8_t gain = scheme.matrix[target * score::kCodes + query];
+        best_[query] = std::max(best_[query], gain);
+        best_[target] = std::max(best_[target], gain);
+      }
+    }
+  }
+
+  Task operator()(Task task, int score) const {
+    task.band = std::max(longest_gap(queries_, task.query + 1, task.columns, score),
+                         longest_gap(targets_, task.target + 1, task.rows, score));
+    return task;
+  }
+
+ private:
+  /// How many of the `length` codes before `end` may stand against gaps.
+  [[nodiscard]] int longest_gap(const uint8_t* codes, uint32_t end, int length, int score) const {
+    int64_t perfect = int64_t{length} * scheme_.match;
+    int least = scheme_.match;
+    if (scheme_.match == 0) {
+      least = scheme_.highest;
+      for (const uint8_t code : Span<const uint8_t>(codes + end - length, length)) {
+        perfect += best_[code];
+        least = std::min<int>(least, best_[code]);
+      }
+    }
+    const int64_t spare = perfect - score - scheme_.gap.open, cost = std::max(least, 0) + scheme_.gap.extend;
+    return cost == 0 ? length : static_cast<int>(std::clamp<int64_t>(spare / cost, 0, length));
+  }
+
+  const score::Scheme& scheme_;
+  const uint8_t *queries_, *targets_;
+  std::array<int8_t, score::kCodes> best_{};  ///< of each code, and at least 0
+};
 
 /// The part of a backward task in which a local alignment of this score most likely starts, or else all of it. The part
 /// has every column that its rows can reach with that score, so a start that is found there is the right one.
@@ -163,11 +198,12 @@ std::vector<End> PairAligner::find_starts(Span<const Task> tasks, Span<const End
     const End& end = ends[index];
     return Task{tasks[index].query + end.columns - 1, tasks[index].target + end.rows - 1, end.columns, end.rows};
   };
+  const BandFinder banded(here_.scheme, here_.queries, here_.targets);
   std::vector<Task> parts(tasks.size());
   for (size_t index = 0; index < tasks.size(); ++index) {
     const int score = ends[index].score;
-    parts[index] = backwards(index);
-    if (mode == Mode::local) parts[index] = banded(here_.scheme, likely_part(here_.scheme, parts[index], score), score);
+    const Task whole = backwards(index);
+    parts[index] = banded(mode == Mode::local ? likely_part(here_.scheme, whole, score) : whole, score);
   }
   if (mode == Mode::semiglobal) return find_ends(parts, Bound::corner, Bound::edge, -1);
 
@@ -178,7 +214,7 @@ std::vector<End> PairAligner::find_starts(Span<const Task> tasks, Span<const End
   for (size_t index = 0; index < tasks.size(); ++index) {
     if (starts[index].score == ends[index].score) continue;
     missed.push_back(index);
-    parts.push_back(banded(here_.scheme, backwards(index), ends[index].score));
+    parts.push_back(banded(backwards(index), ends[index].score));
   }
   const std::vector<End> rest = find_ends(parts, Bound::anywhere, Bound::anywhere, -1);
   for (size_t place = 0; place < missed.size(); ++place) starts[missed[place]] = rest[place];

@@ -178,6 +178,27 @@ TEST_CASE("long gaps and equal scores are followed across the strips of a long p
   }
 }
 
+TEST_CASE("starts are found along the very edge of the band that a score allows") {
+  std::mt19937 random(9);
+  for (const PairScores& scores : {PairScores{"", 2, 3, 5, 1}, {"BLOSUM62"}}) {
+    const ScoreTable table = make_score_table(scores, Alphabet::dna);
+    for (const auto& [length, count, gap] : {std::tuple(400, 40, 1), {400, 40, 17}, {3300, 1, 40}}) {
+      Pairs forth, back;
+      for (int pair = 0; pair < count; ++pair) {
+        const Codes whole = oracle::random_codes(random, table.match != 0 ? 4 : 20, length);
+        Codes cut = whole;
+        cut.erase(cut.end() - 60 - pair - gap, cut.end() - 60 - pair);
+        forth.add(whole, cut);
+        back.add(cut, whole);
+      }
+      for (const Mode mode : {Mode::local, Mode::semiglobal}) {
+        check_pairs(table, forth, mode);
+        check_pairs(table, back, mode);
+      }
+    }
+  }
+}
+
 TEST_CASE("sequences of the greatest length align with short ones") {
   std::mt19937 random(3);
   const Codes longest = oracle::random_codes(random, 4, score::kLongestSequence);
