@@ -4,7 +4,6 @@ import re
 import shlex
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -68,13 +67,17 @@ class Pairs:
     def best_routine(self, bench: Bench, count: int) -> str:
         """By a trial on one core, with the start of the input."""
         files = self.files(bench, max(1, min(count // 4, 400_000_000 // self.length**2)))
-        seconds = {}
+        seconds, failure = {}, ""
         # The scores of diag_16 differ from those of parasail's other routines.
         for kind in ("striped_sat", "striped_16", "scan_16"):
             routine = f"{ROUTINES[self.mode]}{'_trace' if self.cigar else ''}_{kind}"
-            with tempfile.TemporaryDirectory() as folder, suppress(BenchmarkError):
-                seconds[routine] = time_job(Job([self.parasail(routine, 1, files)], str), Path(folder), 1, 60).seconds
-        expect(bool(seconds), "none of parasail's routines ran")
+            try:
+                with tempfile.TemporaryDirectory() as folder:
+                    job = Job([self.parasail(routine, 1, files)], str)
+                    seconds[routine] = time_job(job, Path(folder), 1, 60).seconds
+            except BenchmarkError as error:
+                failure = str(error)
+        expect(bool(seconds), f"none of parasail's routines ran: {failure}")
         return min(seconds, key=seconds.__getitem__)
 
 
@@ -159,12 +162,12 @@ def read_hits(folder: Path, program: str) -> Iterator[tuple[int, int, int]]:
 
 
 def check_best_scores(folder: Path, program: str, queries: int, agreed: Scores) -> str:
-    """CUDASW++4.0 scores all rare letters alike, so a few of its scores may differ."""
+    """CUDASW++4.0 scores -4 for X and the other rare letters, which 3 of 80 long queries or their hits hold."""
     best: Scores = {}
     for query, _, score in read_hits(folder, program):
         best[f"{query}"] = max(score, best.get(f"{query}", 0))
     expect(len(best) >= 0.98 * queries, f"only {len(best)} of {queries} queries have a hit")
-    return agree(best, agreed, share=0.98)
+    return agree(best, agreed, share=0.95)
 
 
 def check_relatives(folder: Path, program: str, queries: int) -> str:
