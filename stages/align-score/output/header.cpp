@@ -80,7 +80,7 @@ void ReadGroups::add(const Lane& lane, const std::string* input_header) {
   for (const std::string& line : given) {
     if (declare(line)) continue;
     fail(Exit::usage, "two different read groups have the ID '{}'; give each lane its own with -R.",
-         field_of(line, "ID"));
+         excerpt(field_of(line, "ID")));
   }
   if (!given.empty()) return use(given.front(), lane.read_group.empty());
 
