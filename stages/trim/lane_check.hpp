@@ -2,7 +2,7 @@
 #pragma once
 
 #include <array>
-#include <climits>
+#include <cstdint>
 #include <map>
 #include <mutex>
 
@@ -27,7 +27,7 @@ class LaneCheck {
  private:
   /// Of one file's qualities, read as Phred+33.
   struct Range {
-    int lowest = INT_MAX, highest = 0;
+    int lowest = UINT8_MAX, highest = 0;
     uint32_t max_length = 0;
 
     void add(Span<const uint64_t> letters, uint32_t length);
