@@ -30,7 +30,7 @@ CASES = {
     "map, one line": Case(MAP, b"@r\n", b"ACGT", "2,000 bases", 200 * MIB),
     "map, a late read": Case(MAP, b"@r\nAC\n+\n55\n" * 999 + b"@long\n", LINE, "record 1,000 (long)", 200 * MIB),
     "proteins": Case(SCAN, b">p\n", b"MKVL", "1,000,000 residues", 100 * MIB),
-    "search": Case("align-score search - {example}/proteins.faa", b">p\n", b"MKVL", "100,000 residues", 100 * MIB),
+    "search": Case("align-score search - {example}/proteins.faa", b">p\n", b"MKVL", "1,000,000 residues", 100 * MIB),
     "profile": Case(
         "hmmsearch - {example}/proteins.faa",
         b"HMMER3/f\nNAME big\nLENG 100001\nALPH amino\nHMM\n",
