@@ -161,13 +161,12 @@ def read_hits(folder: Path, program: str) -> Iterator[tuple[int, int, int]]:
     return ((number_in(row[0]), number_in(row[1]), int(row[-1])) for row in rows)
 
 
-def check_best_scores(folder: Path, program: str, queries: int, agreed: Scores) -> str:
-    """CUDASW++4.0 scores -4 for X and the other rare letters, which 3 of 80 long queries or their hits hold."""
+def check_best_scores(folder: Path, program: str, queries: int, agreed: Scores, share: float) -> str:
     best: Scores = {}
     for query, _, score in read_hits(folder, program):
         best[f"{query}"] = max(score, best.get(f"{query}", 0))
     expect(len(best) >= 0.98 * queries, f"only {len(best)} of {queries} queries have a hit")
-    return agree(best, agreed, share=0.95)
+    return agree(best, agreed, share)
 
 
 def check_relatives(folder: Path, program: str, queries: int) -> str:
@@ -183,6 +182,11 @@ class Search:
     exhaustive: bool
     lengths: range = range(100_000)
     subjects: int = DATABASE_PROTEINS
+
+    @property
+    def agreeing_share(self) -> float:
+        """CUDASW++4.0 scores -4 for X and the other rare letters, which 3 of 80 long queries or their hits hold."""
+        return 0.95 if self.lengths.start >= 2000 else 0.98
 
     def command(self, program: str, device: str, cores: int, queries: Path, database: Path) -> Command:
         """The peers' databases are built beforehand. CUDASW++4.0's gap costs, 11 and 1 in its terms, are our 10 and 1."""
@@ -227,7 +231,8 @@ class Search:
             count = max(2, round(count * self.bench.scale**0.5))
             queries, residues = proteins(self.bench, count, 2, self.lengths)
             database, subject_residues = proteins(self.bench, max(200, round(self.subjects * self.bench.scale**0.5)))
-            check = partial(check_best_scores, agreed=agreed) if self.exhaustive else partial(check_relatives)
+            same_scores = partial(check_best_scores, agreed=agreed, share=self.agreeing_share)
+            check = same_scores if self.exhaustive else partial(check_relatives)
             command = self.command(program, device, cores, queries, database)
             described = f"{count:,} queries of {residues // count:,} × {counted(subject_residues, 'residues')}"
             job = Job([command], partial(check, program=program, queries=count))
