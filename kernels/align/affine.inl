@@ -31,7 +31,14 @@ struct AffineRecurrence {
   /// Returns H(i, j), and moves `e` on to the next row and `f` to the next column.
   WARPSEQ_INLINE Vector cell(Vector diagonal, Vector substitution, Vector& e, Vector& f) const {
     Vector h;
-    if constexpr (requires { Lanes::kSumsStopAtFloor; }) {
+    if constexpr (requires { Lanes::kGapsStopAtFloor; }) {
+      // An insertion and then a deletion score as the other order does, so no gap need wait for F.
+      const Vector before_f = Lanes::add_max(diagonal, substitution, e);
+      h = Lanes::max(before_f, f);
+      e = next_e(e, before_f);
+      f = next_f(f, before_f);
+      return h;
+    } else if constexpr (requires { Lanes::kSumsStopAtFloor; }) {
       h = Lanes::max3(Lanes::add(diagonal, substitution), f, e);
     } else {
       h = Lanes::max3(Lanes::add_max(diagonal, substitution, e), f, floor);

@@ -37,6 +37,17 @@ struct VectorsOf {
 
 using ScoreVectors = VectorsOf<int16_t>;
 
+/// For local alignments whose floor is 0. A gap's opening stops there, so E and F hold every cell up to it.
+struct LocalVectors : ScoreVectors {
+  static constexpr bool kGapsStopAtFloor = true;
+
+  /// `score` is not negative, and `penalty` not positive.
+  static HWY_INLINE Vector add(Vector score, Vector penalty) {
+    const hwy::HWY_NAMESPACE::RebindToUnsigned<Tag> words;
+    return BitCast(Tag(), SaturatedSub(BitCast(words, score), BitCast(words, Neg(penalty))));
+  }
+};
+
 /// For local alignments whose floor is `kFloor`. Sums saturate, so no score needs raising to it.
 struct ByteVectors : VectorsOf<int8_t> {
   static constexpr int kFloor = -128;

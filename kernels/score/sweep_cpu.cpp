@@ -150,16 +150,19 @@ void sweep_groups(const Sweep& job) {
   }
 }
 
-template <class Lanes>
+template <class Lanes, class Local>
 void sweep_with(const Sweep& job) {
   const bool local = job.end == Bound::anywhere;
   if (job.scheme.match == 0) {
-    return local ? sweep_groups<Lanes, MatrixScores, true>(job) : sweep_groups<Lanes, MatrixScores, false>(job);
+    return local ? sweep_groups<Local, MatrixScores, true>(job) : sweep_groups<Lanes, MatrixScores, false>(job);
   }
-  return local ? sweep_groups<Lanes, BaseScores, true>(job) : sweep_groups<Lanes, BaseScores, false>(job);
+  return local ? sweep_groups<Local, BaseScores, true>(job) : sweep_groups<Lanes, BaseScores, false>(job);
 }
 
-void sweep(const Sweep& job) { job.wide ? sweep_with<VectorsOf<int32_t>>(job) : sweep_with<ScoreVectors>(job); }
+void sweep(const Sweep& job) {
+  using Wide = VectorsOf<int32_t>;
+  job.wide ? sweep_with<Wide, Wide>(job) : sweep_with<ScoreVectors, LocalVectors>(job);
+}
 size_t boundary_bytes(const Sweep& job) { return job.most_rows * sizeof(SweepRow<ScoreVectors>); }
 
 }  // namespace warpseq::score::HWY_NAMESPACE
