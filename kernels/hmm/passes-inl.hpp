@@ -9,6 +9,7 @@
 namespace warpseq::hmm::WARPSEQ_HMM_TARGET {
 
 using Floats = QuadLanes::Vector;
+using Mask = decltype(Floats() == Floats());
 
 template <class Load, class Use>
 WARPSEQ_HMM_INLINE void sweep(int count, Load load, Use use) {
@@ -75,7 +76,7 @@ struct BundleState {
   [[nodiscard]] WARPSEQ_HMM_INLINE int code_at(int task, int row) const {
     return row >= 1 && row <= view(task).length ? view(task).codes[row - 1] : kPaddingCode;
   }
-  [[nodiscard]] WARPSEQ_HMM_INLINE auto ends_at(int row) const { return length == lanes.all(static_cast<float>(row)); }
+  [[nodiscard]] WARPSEQ_HMM_INLINE Mask ends_at(int row) const { return length == lanes.all(static_cast<float>(row)); }
   /// The scores are logarithms.
   WARPSEQ_HMM_INLINE void multiply_scores(Floats factors) const {
     lanes.for_tasks(
