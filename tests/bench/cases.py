@@ -4,6 +4,7 @@ A slow program gets the start of the input, enough for some 20 s on 16 cores, an
 """
 
 import json
+import re
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -59,6 +60,26 @@ class Bench:
             else [("peer", self.cores, cpu)]
         )
         return [Run(program, on, cores, partial(work, on, cores, self.scaled(count))) for on, cores, count in sizes]
+
+
+def on_each_device(case: Case) -> Case:
+    """The peers' runs, and our executables' CPU runs with each value of --device."""
+
+    def work(run: Run, device: str) -> Work:
+        on_cpu = run.prepare()
+        commands: list[Command] = [
+            [re.sub("--device[= ]cpu", f"--device={device}", word) for word in words(command)]
+            for command in on_cpu.job.commands
+        ]
+        return replace(on_cpu, job=replace(on_cpu.job, commands=commands))
+
+    runs = []
+    for run in case.runs:
+        if run.device == "peer":
+            runs.append(run)
+        elif run.device == "cpu" and run.program.startswith("warpseq-"):
+            runs += [replace(run, device=on, prepare=partial(work, run, on)) for on in ("cpu", "gpu", "auto")]
+    return replace(case, runs=runs)
 
 
 def counted(count: int, unit: str) -> str:

@@ -19,7 +19,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, nullcontext
 from pathlib import Path
 
-from cases import DEFAULT_CASES, Bench, Case, Run
+from cases import DEFAULT_CASES, Bench, Case, Run, on_each_device
 from inputs import Inputs
 from measure import BenchmarkError, output_of, time_job, watch_device_memory, words
 
@@ -46,6 +46,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("cases", nargs="*", default=DEFAULT_CASES, help=f"all, or any of: {', '.join(CASES)}")
     parser.add_argument("--only", default="", help="programs and devices to run, such as gpu,fastp; peer is every peer")
     parser.add_argument("--skip", default="", help="programs and devices to leave out")
+    parser.add_argument(
+        "--each-device", action="store_true", help="run each CPU row with --device gpu and auto too, on the same cores"
+    )
     parser.add_argument("--scale", type=float, default=1, help="multiplies the size of every input")
     parser.add_argument(
         "--cores", type=int, default=len(os.sched_getaffinity(0)), help="for the peers and our CPU rows"
@@ -127,12 +130,17 @@ class Table:
         )
         seconds = statistics.median(timing.seconds for timing in timings)
         speed = work.amount / seconds
+        if run.device == "cpu":
+            for device in ("cpu", "gpu", "auto"):
+                peers.pop(device, None)
         against = (
             "" if run.device == "peer" else ", ".join(f"{speed / other:.1f}× {name}" for name, other in peers.items())
         )
         if run.device == "peer":
             name = run.gpu_peer or run.program
             peers[name] = max(speed, peers.get(name, 0))
+        elif self.arguments.each_device:
+            peers[run.device] = speed
         memory = f"{max(timing.host_bytes for timing in timings) / 1e9:.2f} GB"
         memory += f" + {(max(device_mib) - device_mib[0]) * 2**20 / 1e9:.2f} GB on the GPU" if watch else ""
         figure = f"{speed:,.0f}" if speed >= 100 else f"{speed:.3g}"
@@ -173,7 +181,8 @@ def main() -> int:
         print_row(COLUMNS)
         print_row(["---"] * len(COLUMNS))
         for name in arguments.cases:
-            table.add(CASES[name](Bench(inputs, arguments.cores, arguments.scale)))
+            case = CASES[name](Bench(inputs, arguments.cores, arguments.scale))
+            table.add(on_each_device(case) if arguments.each_device else case)
     print("\n```", *dict.fromkeys(table.commands), "```", *dict.fromkeys(table.notes), sep="\n")
     print(f"The benchmark took {time.perf_counter() - started:.0f} s.", file=sys.stderr)
     return int(table.failed)

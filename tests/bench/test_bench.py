@@ -23,6 +23,12 @@ def test_each_stage_gets_a_checked_row(peer, bin_dir):
     assert [row.split(" | ")[1] for row in table] == ["warpseq-trim", "warpseq-qc", "warpseq-align-score"]
 
 
+def test_each_device_sets_auto_beside_the_cpu(peer, bin_dir):
+    status, table = rows(peer, [bin_dir], "qc", "--each-device", "--only", "cpu,auto")
+    assert status == 0, table
+    assert ["× cpu" in row for row in table] == [False, True]
+
+
 def test_a_profile_search_gets_a_checked_row(peer, bin_dir, corpus):
     status, [row] = rows(peer, [bin_dir], "hmm-most-hit")
     assert status == 0, row
