@@ -20,6 +20,7 @@ if(WARPSEQ_TESTS)
   warpseq_add_folders(tests/unit)
   add_subdirectory(tests/bench)
   add_subdirectory(tests/fuzz)
+  add_subdirectory(tests/gpu)
 endif()
 
 if(NOT WARPSEQ_EMULATE_GPU)

@@ -3,7 +3,7 @@
 
 It runs the workflow's commands with --device cpu and gpu and compares their records, runs the unit tests on both
 back ends, runs the commands under compute-sanitizer, and runs them with little of the card's memory free. With
-WARPSEQ_CORPUS set it also compares on real data. Given an emulated build, it also makes the card fail in mid-run.
+WARPSEQ_CORPUS set it also compares on real data. Last, it makes a kernel fail in mid-run.
 It needs nothing but Python and the tree:
 
     cmake --install build --prefix tree && cmake --install build --prefix tree --component tests
@@ -150,10 +150,10 @@ def fill_card() -> Iterator[None]:
     call("cuCtxDestroy_v2", context)
 
 
-def lose_card(command: Command, folder: Path, timeout: float) -> str:
-    """Ever later, until the run ends first."""
+def lose_card(setting: list[str], command: Command, folder: Path, timeout: float) -> str:
+    """Ever later, until the run ends first. The last word of `setting` takes the synchronisation's number."""
     for failures in count():
-        failing = ["env", f"WARPSEQ_EMULATOR_LOST_AT={3**failures}", *command.program]
+        failing = ["env", *setting[:-1], f"{setting[-1]}={3**failures}", *command.program]
         try:
             run([*failing, "--device", "gpu", *command.arguments], folder, timeout)
             break
@@ -291,8 +291,9 @@ def main() -> int:
         squeezed: Checks = {
             f"{command.name}, with little memory": partial(compare_devices, command) for command in small + large[3:6]
         }
-        if emulated:
-            comparisons |= {f"{command.name}, losing the card": partial(lose_card, command) for command in small}
+        preload = f"LD_PRELOAD={programs.parent / 'lib/libwarpseq-failing-kernel.so'}"
+        setting = ["WARPSEQ_EMULATOR_LOST_AT"] if emulated else [preload, "WARPSEQ_KERNEL_FAILS_AT"]
+        lost: Checks = {f"{command.name}, losing the card": partial(lose_card, setting, command) for command in small}
         units: Checks = {test.name: partial(run_unit_tests, test) for test in unit_tests}
         sanitized: Checks = {
             f"{tool}, {command.name}": partial(sanitize, tool, command) for tool in tools for command in small
@@ -306,6 +307,7 @@ def main() -> int:
             (units, 1, nullcontext()),
             (sanitized, arguments.jobs, nullcontext()),
             (squeezed, arguments.jobs, emulate_small_card()) if emulated else (squeezed, 1, fill_card()),
+            (lost, arguments.jobs if emulated else 1, nullcontext()),
         ):
             chosen = {title: check for title, check in checks.items() if re.search(arguments.only, title)}
             if not chosen:

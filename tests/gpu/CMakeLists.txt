@@ -1,0 +1,5 @@
+if(WARPSEQ_CUDA AND NOT WARPSEQ_EMULATE_GPU)
+  add_library(warpseq-failing-kernel MODULE failing_kernel.cu)
+  target_link_libraries(warpseq-failing-kernel PRIVATE ${CMAKE_DL_LIBS})
+  install(TARGETS warpseq-failing-kernel LIBRARY DESTINATION lib COMPONENT tests EXCLUDE_FROM_ALL)
+endif()
