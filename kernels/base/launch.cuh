@@ -21,14 +21,10 @@ void launch_kernel(Stream stream, Shape shape, void (*kernel)(Parameters...), co
                                         static_cast<int>(stream.max_shared_bytes - attributes.sharedSizeBytes)));
     }
   }
-  if (shape.yields) {
-    cudaLaunchAttribute lowest{.id = cudaLaunchAttributePriority, .val = {.priority = 0}};
-    const cudaLaunchConfig_t config{
-        static_cast<unsigned>(shape.blocks), shape.threads, shape.shared_bytes, stream.cuda, &lowest, 1};
-    return stream.check(cudaLaunchKernelEx(&config, kernel, arguments...));
-  }
-  kernel<<<static_cast<unsigned>(shape.blocks), shape.threads, shape.shared_bytes, stream.cuda>>>(arguments...);
-  stream.check(cudaGetLastError());
+  cudaLaunchAttribute lowest{.id = cudaLaunchAttributePriority, .val = {.priority = 0}};
+  const cudaLaunchConfig_t config{
+      static_cast<unsigned>(shape.blocks), shape.threads, shape.shared_bytes, stream.cuda, &lowest, shape.yields};
+  stream.check(cudaLaunchKernelEx(&config, kernel, arguments...));
 }
 
 /// The block's `Shape::shared_bytes` of shared memory, aligned to 16 bytes.

@@ -1,6 +1,8 @@
 // Clusters the segments of a region's sampled traces by single linkage, and makes each large cluster an envelope.
 #pragma once
 
+#include <algorithm>
+
 #include "kernels/hmm/team.hpp"
 
 namespace warpseq::hmm {
@@ -37,17 +39,17 @@ class Clusters {
  private:
   WARPSEQ_INLINE static bool mostly(int overlap, int span, int other_span) {
     // Spans have at most 20 bits, so this is what dividing floats and comparing with 0.8 gives.
-    return 5 * overlap >= 4 * (lower(span, other_span) + 1);
+    return 5 * overlap >= 4 * (std::min(span, other_span) + 1);
   }
   WARPSEQ_INLINE static bool overlap_in_target(const Segment& a, const Segment& b) {
-    return mostly(lower(a.to, b.to) - higher(a.from, b.from) + 1, a.to - a.from, b.to - b.from);
+    return mostly(std::min(a.to, b.to) - std::max(a.from, b.from) + 1, a.to - a.from, b.to - b.from);
   }
   WARPSEQ_INLINE static bool linked(const Segment& a, const Segment& b) {
     const auto near = [](int diagonal, int other) { return diagonal - other <= 4 && other - diagonal <= 4; };
     // HMMER's overlap in the model is one node short.
     return (near(a.from - a.node_from, b.from - b.node_from) || near(a.to - a.node_to, b.to - b.node_to)) &&
            overlap_in_target(a, b) &&
-           mostly(lower(a.node_to, b.node_to) - higher(a.node_from, b.node_from), a.node_to - a.node_from,
+           mostly(std::min(a.node_to, b.node_to) - std::max(a.node_from, b.node_from), a.node_to - a.node_from,
                   b.node_to - b.node_from);
   }
 
@@ -66,9 +68,9 @@ class Clusters {
     if (Team::leads()) segments_[first].cluster = queue_[0] = first;
     for (int next = 0, end = 1; next < end;) {
       Team::sync();
-      const Segment member = segments_[queue_[lower(next + Team::rank(), end - 1)]];
+      const Segment member = segments_[queue_[std::min(next + Team::rank(), end - 1)]];
       const int from = -Team::highest(-member.from), to = Team::highest(member.to);
-      next = lower(next + Team::kSize, end);
+      next = std::min(next + Team::kSize, end);
       Team::sync();
       for (int block = first + 1; block < segment_count_; block += Team::kSize) {
         const int index = block + Team::rank();
@@ -111,8 +113,8 @@ class Clusters {
   WARPSEQ_HD int end_point(int cluster, int Segment::* field, int least, bool highest) const {
     int low = segments_[cluster].*field, high = low;
     for_each_member(cluster, [&](const Segment& member) {
-      low = lower(low, member.*field);
-      high = higher(high, member.*field);
+      low = std::min(low, member.*field);
+      high = std::max(high, member.*field);
     });
     low = -Team::highest(-low);
     high = Team::highest(high);

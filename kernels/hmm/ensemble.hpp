@@ -5,6 +5,8 @@
 // makes the choice that would come as many steps on, with that step's random number, and the first to leave counts.
 #pragma once
 
+#include <algorithm>
+
 #include "kernels/hmm/clusters.hpp"
 #include "kernels/hmm/domains.hpp"
 #include "kernels/hmm/random_stream.hpp"
@@ -111,8 +113,8 @@ class Ensemble {
   template <class WeightsAt>
   WARPSEQ_INLINE Run follow(int same, int most, WeightsAt weights_at) {
     if constexpr (Team::kSize == 1) return {1, random_.choose(weights_at(0).of)};
-    const int last_step = lower(most, Team::kSize) - 1;
-    const auto weights = weights_at(lower(Team::rank(), last_step));
+    const int last_step = std::min(most, int{Team::kSize}) - 1;
+    const auto weights = weights_at(std::min(Team::rank(), last_step));
     random_.leap(own_leap_);
     int choice = random_.choose_quickly(weights.of);
     const int last = Team::first(choice != same || Team::rank() == last_step);
@@ -205,7 +207,7 @@ class Ensemble {
         inserted += run.steps;
         state = run.choice;
       } else if (state == kMatch) {
-        const Run run = follow(1 + kMatch, lower(row, node.index + 1), [&](int step) {
+        const Run run = follow(1 + kMatch, std::min(row, node.index + 1), [&](int step) {
           const Node here = before(node, step), left = before(here);
           const float* above = matrix_.row(row - step - 1);
           return Weights<4>{{flanks_[row - step - 1].b * transition(here, kBM), weight(above, left, kMatch, kMM),
@@ -247,9 +249,9 @@ class Ensemble {
     const float share = 1 / static_cast<float>(segment.to - segment.from + 1);
     for (int item = Team::rank(); item < kQuad * kResidues / kEach; item += Team::kSize) {
       const int lane = item % kQuad, first_residue = item / kQuad * kEach;
-      const int end = lower(segment.node_to + 1, (lane + 1) * matrix_.depth);
+      const int end = std::min(segment.node_to + 1, (lane + 1) * matrix_.depth);
       Some sums{};
-      for (int node = higher(segment.node_from, lane * matrix_.depth); node < end; ++node) {
+      for (int node = std::max(segment.node_from, lane * matrix_.depth); node < end; ++node) {
         const float usage = static_cast<float>(counts_[node]) * share;
         const Some odds = *reinterpret_cast<const Some*>(node_odds_ + node * kResidues + first_residue);
         for (int each = 0; each < kEach; ++each) sums.of[each] += usage * odds.of[each];

@@ -5,9 +5,6 @@
 
 namespace warpseq::hmm {
 
-WARPSEQ_INLINE int lower(int a, int b) { return a < b ? a : b; }
-WARPSEQ_INLINE int higher(int a, int b) { return a > b ? a : b; }
-
 /// The team of one thread.
 struct Alone {
   static constexpr int kSize = 1;
