@@ -37,24 +37,32 @@ size_t find_marks(std::string_view text, size_t place, std::vector<size_t>& mark
   return line_ends;
 }
 
-/// Each step stores a whole vector of codes, keeps those before the first byte that is no plain letter, and then looks
-/// at that byte alone.
+/// Each step closes up a vector over its first line feed, and stores all of its codes. If they are all of plain letters,
+/// the next step need not wait for this one. If not, it keeps those before the odd byte, and looks at that one alone.
 ResidueCoder::Result encode_lines(const ResidueCoder& coder, std::string_view lines, uint8_t* codes) {
   const Bytes tag;
   const auto first_half = hn::LoadDup128(tag, coder.letter_codes.data());
   const auto second_half = hn::LoadDup128(tag, coder.letter_codes.data() + 16);
   size_t count = 0;
   for (const char *place = lines.data(), *const end = place + lines.size(); place < end;) {
-    const auto bytes = hn::LoadU(tag, reinterpret_cast<const uint8_t*>(place)), low = hn::And(bytes, hn::Set(tag, 15));
+    const auto* const first = reinterpret_cast<const uint8_t*>(place);
+    const size_t size = std::min<size_t>(hn::Lanes(tag), end - place);
+    const size_t feed = std::countr_zero(bits_of(hn::Eq(hn::LoadU(tag, first), hn::Set(tag, '\n'))));
+    const auto bytes = hn::IfThenElse(hn::FirstN(tag, feed), hn::LoadU(tag, first), hn::LoadU(tag, first + 1));
+    const auto low = hn::And(bytes, hn::Set(tag, 15));
     const auto found = hn::IfThenElse(hn::TestBit(bytes, hn::Set(tag, 16)), hn::TableLookupBytes(second_half, low),
                                       hn::TableLookupBytes(first_half, low));
     hn::StoreU(found, tag, codes + count);
     const uint64_t plain = bits_of(hn::Eq(hn::And(bytes, hn::Set(tag, 0xc0)), hn::Set(tag, 0x40))) &
                            ~bits_of(hn::Eq(found, hn::Set(tag, ResidueCoder::kNoCode)));
-    const size_t kept = std::min<size_t>(std::countr_one(plain), end - place);
+    const size_t kept = std::countr_one(plain), letters = size - (feed < size ? 1 : 0);
+    if (kept >= letters) [[likely]] {
+      count += letters;
+      place += size;
+      continue;
+    }
     count += kept;
-    place += kept;
-    if (kept == hn::Lanes(tag) || place == end) continue;
+    place += kept + (feed <= kept ? 1 : 0);
     if (const uint8_t code = coder.code_of[static_cast<uint8_t>(*place)]; code != ResidueCoder::kNoCode) {
       codes[count++] = code;
     } else if (!is_fasta_blank(*place)) {
