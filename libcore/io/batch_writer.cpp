@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <future>
 #include <memory>
 #include <vector>
 
@@ -51,20 +50,20 @@ Span<uint8_t> shrink_blocks(Span<const uint8_t> bytes, Encoding encoding, Span<u
   return {blocks.data(), to};
 }
 
-Span<uint8_t> shrink_in_parallel(Span<const uint8_t> bytes, Encoding encoding, Span<uint8_t> blocks, int threads) {
-  const size_t share = round_up(divide_up<size_t>(bytes.size(), threads), deflate::kBlockBytes);
-  std::vector<std::future<Span<uint8_t>>> parts;
+Span<uint8_t> shrink_in_parallel(Worker& worker, Span<const uint8_t> bytes, Encoding encoding, Span<uint8_t> blocks) {
+  const size_t share = round_up(divide_up<size_t>(bytes.size(), worker.host_threads()), deflate::kBlockBytes);
+  std::vector<Span<uint8_t>> parts;
   for (size_t at = 0, from = 0; at < bytes.size(); at += share) {
-    const Span<const uint8_t> input = bytes.subspan(at, std::min(share, bytes.size() - at));
     const size_t first = from;
-    for (size_t done = 0; done < input.size(); done += deflate::kBlockBytes)
+    for (size_t done = at; done < std::min(at + share, bytes.size()); done += deflate::kBlockBytes)
       from += deflate::framed_bytes(&blocks[from]);
-    parts.push_back(std::async(at == 0 ? std::launch::deferred : std::launch::async, shrink_blocks, input, encoding,
-                               blocks.subspan(first, from - first)));
+    parts.push_back(blocks.subspan(first, from - first));
   }
+  worker.share_with_host(parts.size(), [&](Worker&, size_t part) {
+    parts[part] = shrink_blocks(bytes.subspan(part * share), encoding, parts[part]);
+  });
   size_t size = 0;
-  for (std::future<Span<uint8_t>>& part : parts) {
-    const Span<uint8_t> shrunk = part.get();
+  for (const Span<uint8_t> shrunk : parts) {
     std::memmove(&blocks[size], shrunk.data(), shrunk.size());
     size += shrunk.size();
   }
@@ -81,7 +80,7 @@ Span<const uint8_t> compress(Worker& worker, Span<const uint8_t> bytes, Encoding
   worker.run(job);
   const Span<uint8_t> blocks = worker.download(job.output.first(worker.fetch(job.output_size)));
   if (encoding.level <= deflate::kBestLevel) return blocks;
-  return shrink_in_parallel(worker.download(bytes), encoding, blocks, worker.host_threads());
+  return shrink_in_parallel(worker, worker.download(bytes), encoding, blocks);
 }
 
 BatchWriter::BatchWriter(OutputFile& file, Encoding encoding) : file_(file), encoding_(encoding) {

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "libcore/cli/fail.hpp"
+#include "libcore/runtime/host_queue.hpp"
 
 namespace warpseq {
 namespace {
@@ -39,7 +40,15 @@ Runtime::Runtime(const std::string& program, RuntimeOptions options, Workload wo
   }
 }
 
+Runtime::Runtime(int threads) : Runtime("", {.device = Device::cpu, .threads = threads, .quiet = true}, {}) {}
+
 Runtime::~Runtime() = default;
+
+HostQueue& Runtime::host_queue() {
+  const std::scoped_lock lock(queue_starting_);
+  if (!host_queue_) host_queue_ = std::make_unique<HostQueue>(threads());
+  return *host_queue_;
+}
 
 Runtime::Workers& Runtime::workers() {
   const std::scoped_lock lock(choosing_);
@@ -55,9 +64,8 @@ Runtime::Workers& Runtime::workers() {
     }
     for (int stream = 0; stream < workload_.streams_per_gpu; ++stream) {
       for (const gpu::Card& card : cards_) {
-        const int share = divide_up(threads(), workload_.streams_per_gpu * static_cast<int>(cards_.size()));
         gpu_workers_.push_back(
-            std::make_unique<Worker>(static_cast<int>(gpu_workers_.size()), card.index, sequencer_, share));
+            std::make_unique<Worker>(static_cast<int>(gpu_workers_.size()), card.index, sequencer_, &host_queue()));
       }
     }
     chosen_ = true;

@@ -3,6 +3,7 @@
 #include <functional>
 #include <future>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,8 @@
 #include "warpseq/runtime_options.hpp"
 
 namespace warpseq {
+
+class HostQueue;
 
 /// What a stage knows of its run before it starts.
 struct Workload {
@@ -31,6 +34,8 @@ class Runtime {
   /// Returns at once: a GPU starts in the background while the caller opens its inputs. The first call that needs the
   /// choice waits for it, logs it, and throws `Exit::no_gpu` if a GPU was demanded in vain.
   Runtime(const std::string& program, RuntimeOptions options, Workload workload);
+  /// For work beside the main runtime's: host threads that log nothing.
+  explicit Runtime(int threads);
   ~Runtime();
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
@@ -51,6 +56,8 @@ class Runtime {
   /// The CPU threads that the job may use.
   [[nodiscard]] int threads() const { return options_.threads; }
   Log& log() { return log_; }
+  /// Its threads start at the first call.
+  HostQueue& host_queue();
 
   /// Calls `batch` on all workers, again and again, until it returns false. It takes its input and gives its output in
   /// `Worker::in_order` sections. Rethrows the earliest batch's failure.
@@ -80,8 +87,9 @@ class Runtime {
   Sequencer sequencer_;
   std::shared_future<std::vector<gpu::Card>> starting_;
   std::vector<gpu::Card> cards_;
-  std::mutex choosing_;
+  std::mutex choosing_, queue_starting_;
   bool chosen_ = false;
+  std::unique_ptr<HostQueue> host_queue_;
   Workers host_workers_, gpu_workers_;
 };
 

@@ -4,19 +4,32 @@
 #include <exception>
 
 #include "libcore/runtime/gpu.hpp"
+#include "libcore/runtime/host_queue.hpp"
 
 namespace warpseq {
 
-Worker::Worker(int index, int card, Sequencer& sequencer, int host_threads)
+Worker::Worker(int index, int card, Sequencer& sequencer, HostQueue* host)
     : index_(index),
       card_(card),
-      host_threads_(host_threads),
+      host_(host),
       sequencer_(sequencer),
       stream_(card == kNoCard ? Stream{} : gpu::create_stream(card)),
       arena_(card == kNoCard ? Memory::host : Memory::device) {}
 
 Worker::~Worker() {
   if (on_gpu()) gpu::destroy_stream(stream_);
+}
+
+int Worker::host_threads() const { return host_ != nullptr ? host_->threads() : 1; }
+
+void Worker::share_with_host(size_t count, const std::function<void(Worker&, size_t)>& item) {
+  const auto run_item = [&](Worker& host, size_t index) {
+    stop_if_cancelled();
+    const Scratch scratch(host);
+    item(host, index);
+  };
+  if (host_ != nullptr) return host_->for_each_during([] {}, count, run_item);
+  for (size_t index = 0; index < count; ++index) run_item(*this, index);
 }
 
 void Worker::synchronize() {

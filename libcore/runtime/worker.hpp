@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <type_traits>
 
@@ -9,13 +10,15 @@
 
 namespace warpseq {
 
+class HostQueue;
+
 /// A CPU thread, or a thread with a CUDA stream. "The worker's memory" is the host's or that GPU's. What `alloc`,
 /// `staging`, `upload` and `download` return lasts until the batch ends or an enclosing `Scratch` does.
 class Worker {
  public:
   static constexpr int kNoCard = -1;
 
-  Worker(int index, int card, Sequencer& sequencer, int host_threads = 1);
+  Worker(int index, int card, Sequencer& sequencer, HostQueue* host = nullptr);
   ~Worker();
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
@@ -23,8 +26,8 @@ class Worker {
   /// From 0 to the runtime's `worker_count()`, for a stage's own state per worker.
   [[nodiscard]] int index() const { return index_; }
   [[nodiscard]] int card() const { return card_; }
-  /// Its share of the run's threads, for long work that only the host can do. A CPU worker's is 1.
-  [[nodiscard]] int host_threads() const { return host_threads_; }
+  /// How many threads take the items of `share_with_host`.
+  [[nodiscard]] int host_threads() const;
   [[nodiscard]] bool on_gpu() const { return stream_.on_gpu(); }
   [[nodiscard]] Stream stream() const { return stream_; }
 
@@ -32,6 +35,10 @@ class Worker {
   void run(const Job& job) {
     launch(stream_, job);
   }
+
+  /// For long work that suits only the host: calls `item` with a CPU worker for 0 to `count` - 1. A GPU's workers share
+  /// all the run's threads for that, and a CPU worker does it itself.
+  void share_with_host(size_t count, const std::function<void(Worker&, size_t)>& item);
 
   /// Uninitialised items in the worker's memory.
   template <class T>
@@ -131,7 +138,7 @@ class Worker {
 
   int index_;
   int card_;
-  int host_threads_;
+  HostQueue* host_;
   Sequencer& sequencer_;
   uint64_t ticket_ = 0;
   Stream stream_;

@@ -7,7 +7,6 @@
 #include "libcore/io/serial_inflater.hpp"
 #include "libcore/io/text.hpp"
 #include "libcore/io/text_reader.hpp"
-#include "stages/hmmscan/command.hpp"
 
 namespace warpseq::hmmscan {
 namespace {
@@ -63,7 +62,7 @@ void Library::read(const Options& options, int threads) {
   const bool plain = file.compression() == InputFile::Compression::none;
   const size_t piece_bytes = plain ? kPlainPieceBytes : kGzipPieceBytes;
   if (plain && file.size()) threads = static_cast<int>(std::min<uint64_t>(threads, *file.size() / piece_bytes + 1));
-  Runtime runtime(program_name(options.mode), host_threads(threads), {});
+  Runtime runtime(threads);
   const std::unique_ptr<TextSource> source = open_text_source(file, guessing_pays(threads));
 
   Gate claiming, joining, keeping;

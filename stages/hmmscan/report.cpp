@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "libcore/io/text.hpp"
-#include "stages/hmmscan/command.hpp"
 
 namespace warpseq::hmmscan {
 namespace {
@@ -43,7 +42,7 @@ Report::Report(const Options& options, const Profiles& profiles, const PatternLi
     : options_(options),
       profiles_(profiles),
       patterns_(patterns),
-      printers_(program_name(options.mode), host_threads(threads), {}),
+      printers_(threads),
       outputs_(inputs_of(options)),
       counts_file_(options.counts.empty() ? nullptr : &outputs_.open(options.counts)),
       json_file_(options.json.empty() ? nullptr : &outputs_.open(options.json)),

@@ -7,7 +7,6 @@
 #include <random>
 
 #include "kernels/hmm/flush_to_zero.hpp"
-#include "stages/hmmscan/command.hpp"
 
 namespace warpseq::hmmscan {
 namespace {
@@ -82,7 +81,7 @@ Searcher::Searcher(Runtime& runtime, const Options& options, size_t workspace_by
       keep_alignments_(keep_alignments),
       seed_(options.seed != 0 ? options.seed : std::random_device()()),
       shared_workspace_(shared_workspace_bytes()),
-      host_(program_name(options.mode), runtime.threads()) {
+      host_(runtime.host_queue()) {
   for (int worker = 0; worker < runtime.worker_count(); ++worker) {
     workspaces_.emplace_back(workspace_bytes, shared_workspace_);
   }

@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "libcore/runtime/host_queue.hpp"
 #include "stages/hmmscan/hits.hpp"
-#include "stages/hmmscan/host_queue.hpp"
 
 namespace warpseq::hmmscan {
 
@@ -34,7 +34,7 @@ class Searcher {
   const uint32_t seed_;
   SharedWorkspace shared_workspace_;
   std::vector<Workspace> workspaces_, host_workspaces_;
-  HostQueue host_;
+  HostQueue& host_;
 };
 
 /// A CPU worker's budget for matrices, which stays near its cache.

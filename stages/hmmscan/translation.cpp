@@ -11,7 +11,6 @@
 #include "libcore/io/input_file.hpp"
 #include "libcore/io/read_reader.hpp"
 #include "libcore/io/text.hpp"
-#include "stages/hmmscan/command.hpp"
 #include "stages/hmmscan/sequences.hpp"
 
 namespace warpseq::hmmscan {
@@ -147,7 +146,7 @@ void check_translation(const Options& options) {
 }
 
 ReadCounts translate_reads(const Options& options, int threads, ChunkMaker& chunks) {
-  Runtime runtime(program_name(options.mode), host_threads(threads), {});
+  Runtime runtime(threads);
 
   std::atomic<uint64_t> total = 0;
   if (options.sample_reads > 0) {

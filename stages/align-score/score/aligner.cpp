@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <mutex>
 #include <numeric>
 
 #include "kernels/score/byte_stripes.hpp"
@@ -23,25 +24,8 @@ constexpr size_t kGpuPathScratch = size_t{96} << 20;
 /// Fewer paths than this are done sooner on the host.
 constexpr size_t kFewestGpuPaths = 256;
 
-/// A GPU gives a long pair one warp, which is slower than a core. So this many of them are left to the host.
-constexpr size_t kMostHostSweeps = 8;
-
-/// Host memory for a job. A CPU worker's own has served before, so its pages need not be cleared.
-class HostScratch {
- public:
-  explicit HostScratch(Worker& worker) : worker_(worker), scratch_(worker) {}
-
-  template <class T>
-  Span<T> alloc(size_t count) {
-    if (!worker_.on_gpu()) return worker_.alloc<T>(count);
-    return buffers_.emplace_back(Memory::host, count * sizeof(T)).template as<T>();
-  }
-
- private:
-  Worker& worker_;
-  Worker::Scratch scratch_;
-  std::vector<Buffer> buffers_;
-};
+/// A GPU gives a long pair one warp, which is slower than a core. So a few of them are left to the host.
+size_t most_host_sweeps(const Worker& worker) { return std::min(2 * worker.host_threads(), 32); }
 
 /// Rises with the length, in four steps for each doubling.
 uint32_t size_class(int length) {
@@ -161,9 +145,11 @@ std::vector<End> PairAligner::find_ends(Span<const Task> tasks, Bound start, Bou
     }
     job.wide = needs_wide_scores(here_.scheme, end, sorted[first]);
     if (worker_.on_gpu() && std::min(job.most_rows, job.most_columns) > Sweep::kLongSide &&
-        last - first <= kMostHostSweeps) {
-      job.tasks = sorted.subspan(first, last - first);
-      for_host.push_back(job);
+        last - first <= most_host_sweeps(worker_)) {
+      for (size_t place = first; place < last; ++place) {
+        for_host.push_back({here_.scheme, here_.queries, here_.targets, start, end, direction, sorted.subspan(place, 1),
+                            job.wide, sorted[place].rows, sorted[place].columns});
+      }
       continue;
     }
     job.tasks = sorted_there.subspan(first, last - first);
@@ -171,25 +157,14 @@ std::vector<End> PairAligner::find_ends(Span<const Task> tasks, Bound start, Bou
     run_with_own_scratch(worker_, job);
   }
   const Span<End> found = worker_.start_download(sorted_ends);
-  std::vector<std::vector<End>> from_host;
-  for (const Sweep& job : for_host) from_host.push_back(sweep_on_host(job));
+  std::vector<End> from_host(for_host.size());
+  worker_.share_with_host(for_host.size(), [&](Worker& host, size_t job) {
+    for_host[job].ends = {&from_host[job], 1};
+    run_with_own_scratch(host, for_host[job]);
+  });
   worker_.synchronize();
-  for (size_t job = 0; job < for_host.size(); ++job) {
-    std::ranges::copy(from_host[job], found.begin() + (for_host[job].tasks.data() - sorted.data()));
-  }
+  for (const Sweep& job : for_host) found[job.tasks.data() - sorted.data()] = job.ends[0];
   for (size_t place = 0; place < order.size(); ++place) ends[static_cast<uint32_t>(order[place])] = found[place];
-  return ends;
-}
-
-std::vector<End> PairAligner::sweep_on_host(Sweep job) const {
-  std::vector<End> ends(job.tasks.size());
-  HostScratch scratch(worker_);
-  job.scheme = here_.scheme;
-  job.queries = here_.queries;
-  job.targets = here_.targets;
-  job.ends = ends;
-  job.scratch = scratch.alloc<std::byte>(cpu_scratch_bytes(job));
-  run_cpu(job);
   return ends;
 }
 
@@ -265,54 +240,37 @@ std::vector<Alignment> PairAligner::align_from(Span<const Task> tasks, const std
   return alignments;
 }
 
-void PairAligner::trace_some(Span<const Alignment> alignments, Span<const uint32_t> chosen, int detour, bool on_gpu,
-                             Paths& paths) const {
-  if (chosen.empty()) return;
-  const Inputs& inputs = on_gpu ? there_ : here_;
+Paths PairAligner::trace_some(Worker& worker, Span<const Alignment> alignments, Span<const uint32_t> chosen,
+                              int detour) const {
+  const Inputs& inputs = worker.on_gpu() ? there_ : here_;
   score::TracePaths job{inputs.scheme, inputs.queries, inputs.targets, detour};
   std::vector<Alignment> tasks;
   tasks.reserve(chosen.size());
   size_t room = 0;
   for (const uint32_t index : chosen) {
     const Task& task = tasks.emplace_back(alignments[index]).task;
-    if (on_gpu) job.bytes_per_item = std::max(job.bytes_per_item, score::PathBand(task, detour).bytes());
+    if (worker.on_gpu()) job.bytes_per_item = std::max(job.bytes_per_item, score::PathBand(task, detour).bytes());
     room += score::PathBand::most_operations(task);
   }
-  const auto collect = [&](Span<const score::Path> found, Span<const uint32_t> operations) {
-    for (size_t place = 0; place < chosen.size(); ++place) {
-      paths.paths[chosen[place]] = {static_cast<uint32_t>(paths.operations.size() + found[place].first),
-                                    found[place].count};
-    }
-    paths.operations.insert(paths.operations.end(), operations.begin(), operations.end());
-  };
-  if (on_gpu) {
-    const Worker::Scratch scratch(worker_);
-    job.tasks = worker_.upload(Span<const Alignment>(tasks));
-    job.paths = worker_.alloc<score::Path>(tasks.size());
-    job.operations = worker_.alloc<uint32_t>(room);
-    job.operation_count = worker_.alloc_zeroed<uint32_t>(1).data();
-    job.scratch =
-        worker_.alloc<std::byte>(std::min(tasks.size(), kGpuPathScratch / job.bytes_per_item) * job.bytes_per_item);
-    worker_.run(job);
-    return collect(worker_.download(job.paths),
-                   worker_.download(job.operations.first(worker_.fetch(job.operation_count))));
-  }
-  job.tasks = tasks;
-  HostScratch scratch(worker_);
-  std::vector<score::Path> found(tasks.size());
-  uint32_t count = 0;
-  job.paths = found;
-  job.operations = scratch.alloc<uint32_t>(room);
-  job.operation_count = &count;
-  job.scratch = scratch.alloc<std::byte>(cpu_scratch_bytes(job));
-  run_cpu(job);
-  collect(found, job.operations.first(count));
+  const Worker::Scratch scratch(worker);
+  job.tasks = worker.upload(Span<const Alignment>(tasks));
+  job.paths = worker.alloc<score::Path>(tasks.size());
+  job.operations = worker.alloc<uint32_t>(room);
+  job.operation_count = worker.alloc_zeroed<uint32_t>(1).data();
+  job.scratch = worker.alloc<std::byte>(worker.on_gpu() ? std::min(tasks.size(), kGpuPathScratch / job.bytes_per_item) *
+                                                              job.bytes_per_item
+                                                        : cpu_scratch_bytes(job));
+  worker.run(job);
+  const Span<const score::Path> paths = worker.start_download(job.paths);
+  const Span<const uint32_t> operations = worker.download(job.operations.first(worker.fetch(job.operation_count)));
+  return {{paths.begin(), paths.end()}, {operations.begin(), operations.end()}};
 }
 
 Paths PairAligner::trace(Span<const Alignment> alignments) const {
   Paths paths{std::vector<score::Path>(alignments.size())};
   std::vector<uint32_t> open(alignments.size());
   std::iota(open.begin(), open.end(), 0);
+  std::mutex keeping;
   for (int detour = 0;; detour = detour == 0 ? 6 : detour * 4 + 4) {
     std::erase_if(open, [&](uint32_t index) {
       return paths.paths[index].count > 0 || alignments[index].task.rows + alignments[index].task.columns == 0;
@@ -326,8 +284,25 @@ Paths PairAligner::trace(Span<const Alignment> alignments) const {
           worker_.on_gpu() && score::PathBand(alignments[index].task, detour).bytes() <= kLargestGpuPath;
       (is_small ? small : large).push_back(index);
     }
-    trace_some(alignments, small, detour, small.size() >= kFewestGpuPaths, paths);
-    trace_some(alignments, large, detour, false, paths);
+    const auto trace_on = [&](Worker& worker, Span<const uint32_t> chosen) {
+      const Paths found = trace_some(worker, alignments, chosen, detour);
+      const std::scoped_lock lock(keeping);
+      const auto before = static_cast<uint32_t>(paths.operations.size());
+      for (size_t place = 0; place < chosen.size(); ++place) {
+        paths.paths[chosen[place]] = {before + found.paths[place].first, found.paths[place].count};
+      }
+      paths.operations.insert(paths.operations.end(), found.operations.begin(), found.operations.end());
+    };
+    if (small.size() >= kFewestGpuPaths) {
+      trace_on(worker_, small);
+    } else {
+      large.insert(large.end(), small.begin(), small.end());
+    }
+    const size_t parts = std::min<size_t>(large.size(), worker_.host_threads());
+    worker_.share_with_host(parts, [&](Worker& host, size_t part) {
+      const size_t first = large.size() * part / parts, last = large.size() * (part + 1) / parts;
+      trace_on(host, Span<const uint32_t>(large).subspan(first, last - first));
+    });
   }
 }
 

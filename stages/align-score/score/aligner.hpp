@@ -55,14 +55,14 @@ class PairAligner {
   [[nodiscard]] Paths trace(Span<const Alignment> alignments) const;
 
  private:
-  [[nodiscard]] std::vector<score::End> sweep_on_host(score::Sweep job) const;
   /// Tries bytes first.
   [[nodiscard]] std::vector<score::End> find_local_ends_on_host(Span<const score::Task> tasks) const;
   /// As the ends of the reversed stretches.
   [[nodiscard]] std::vector<score::End> find_starts(Span<const score::Task> tasks, Span<const score::End> ends,
                                                     Mode mode) const;
-  void trace_some(Span<const Alignment> alignments, Span<const uint32_t> chosen, int detour, bool on_gpu,
-                  Paths& paths) const;
+  /// On this aligner's worker, or on one of the host's.
+  [[nodiscard]] Paths trace_some(Worker& worker, Span<const Alignment> alignments, Span<const uint32_t> chosen,
+                                 int detour) const;
 
   Worker& worker_;
   Inputs here_, there_;

@@ -1,13 +1,9 @@
-#include "stages/hmmscan/host_queue.hpp"
+#include "libcore/runtime/host_queue.hpp"
 
-#include "stages/hmmscan/command.hpp"
+namespace warpseq {
 
-namespace warpseq::hmmscan {
-
-HostQueue::HostQueue(const std::string& program, int threads)
-    : runtime_(program, host_threads(threads), {}),
-      idle_cores_(threads),
-      server_([this](const std::stop_token& closing) {
+HostQueue::HostQueue(int threads)
+    : runtime_(threads), idle_cores_(threads), server_([this](const std::stop_token& closing) {
         runtime_.run_host_batches([&](Worker& worker) { return run_next(worker, closing); });
       }) {}
 
@@ -52,4 +48,4 @@ void HostQueue::for_each_during(const std::function<void()>& meanwhile, size_t c
   for (std::future<void>& result : results) result.get();
 }
 
-}  // namespace warpseq::hmmscan
+}  // namespace warpseq

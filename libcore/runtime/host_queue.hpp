@@ -8,12 +8,12 @@
 
 #include "libcore/runtime/runtime.hpp"
 
-namespace warpseq::hmmscan {
+namespace warpseq {
 
 /// The host's cores, for work that batches hand over. Items start in the order given, each when a core is idle.
 class HostQueue {
  public:
-  HostQueue(const std::string& program, int threads);
+  explicit HostQueue(int threads);
 
   [[nodiscard]] int threads() const { return runtime_.threads(); }
   [[nodiscard]] int idle_cores() const { return idle_cores_; }
@@ -36,4 +36,4 @@ class HostQueue {
   std::jthread server_;
 };
 
-}  // namespace warpseq::hmmscan
+}  // namespace warpseq
