@@ -28,9 +28,6 @@ namespace hn = hwy::HWY_NAMESPACE;
 #include "kernels/align/affine.inl"
 // clang-format on
 
-/// Of one lane in a strip. The rows of H and E then stay in the first cache.
-constexpr int kLongestRun = 96;
-
 template <class Lanes>
 struct Strip {
   using Run = typename Lanes::Vector[kLongestRun];
@@ -60,24 +57,29 @@ class StripedPair {
 
   /// None if the scores do not fit the lanes.
   HWY_NOINLINE std::optional<End> run() {
-    const int strips = divide_up(task_.columns, kLongestRun * Lanes::kCount);
+    const int strips = divide_up(task_.columns, longest_run(task_.band) * Lanes::kCount);
     const int width = round_up(divide_up(task_.columns, strips), Lanes::kCount);
     ceiling_ = -kFloor - width * gap_.extend;
     if (ceiling_ < 0 || (!kLocal && -gap_.of(task_.rows) - gap_.of(task_.columns) <= kFloor)) return std::nullopt;
-    for (int row = 0; row <= task_.rows; ++row) sides_[row] = {border(row), border(row) - gap_.of(1)};
-    for (int first = 0; first < task_.columns; first += width) {
-      if (!sweep_strip(first, std::min(width, task_.columns - first))) return std::nullopt;
+    for (int first = 0, ready = 0; first < task_.columns; first += width) {
+      const int columns = std::min(width, task_.columns - first);
+      skipped_ = std::clamp(first - task_.band - 1, 0, task_.rows);
+      last_row_ = std::min(first + columns + task_.band, task_.rows);
+      for (; ready <= last_row_; ++ready) sides_[ready] = {border(ready, first), border(ready, first) - gap_.of(1)};
+      if (!sweep_strip(first, columns)) return std::nullopt;
     }
     if (job_.end == Bound::corner) return End{sides_[task_.rows].h, task_.columns, task_.rows};
-    for (int row = 1; !kLocal && row <= task_.rows; ++row) offer({sides_[row].h, task_.columns, row});
+    for (int row = skipped_ + 1; !kLocal && row <= last_row_; ++row) offer({sides_[row].h, task_.columns, row});
     return best_;
   }
 
  private:
   static constexpr int kFloor = kLowest<Score>;
 
-  [[nodiscard]] int border(int length) const {
-    return kLocal || job_.start != Bound::corner || length == 0 ? 0 : -gap_.of(length);
+  /// The score of a cell that is not swept: before the first row or column, or outside the band, where gaps reach it.
+  [[nodiscard]] int border(int row, int column) const {
+    if (kLocal || (job_.start != Bound::corner && std::min(row, column) == 0)) return 0;
+    return -(row > 0 ? gap_.of(row) : 0) - (column > 0 ? gap_.of(column) : 0);
   }
 
   void offer(const End& end) {
@@ -94,7 +96,7 @@ class StripedPair {
   HWY_INLINE void start_strip(int first, int columns, int run) const {
     const uint8_t* const query = job_.queries + task_.query + ptrdiff_t{first} * job_.direction;
     const Vector extend = Lanes::splat(gap_.extend);
-    const bool from_corner = !kLocal && job_.start == Bound::corner;
+    const bool along_gap = !kLocal && (job_.start == Bound::corner || skipped_ > 0);
     Vector ramp = hn::Mul(hn::Iota(typename Lanes::Tag(), 0), Lanes::splat(run * gap_.extend));
     for (int k = 0; k < run; ++k, ramp = Lanes::add(ramp, extend)) {
       strip_.e[k] = Lanes::gather([&](int lane) {
@@ -102,7 +104,7 @@ class StripedPair {
         return column < columns ? query[column * job_.direction] : kPadding;
       });
       strip_.ramp[k] = ramp;
-      strip_.h[0][k] = from_corner ? Lanes::splat(border(first + 1)) : ramp;
+      strip_.h[0][k] = along_gap ? Lanes::splat(border(skipped_, first + 1)) : ramp;
     }
     for (int k = 0; k < run; ++k) {
       const Vector codes = strip_.e[k];
@@ -118,15 +120,13 @@ class StripedPair {
     Vector top;      ///< the row's best score, or else the highest score of all rows
     Vector brought;  ///< into the lanes of the last row
     const Vector* h;
-    int row;  ///< 0 if no row has reached the best score so far
+    int row;  ///< 0 if no row has reached the best score so far, or the last lies outside the band
   };
 
   HWY_NOINLINE Outcome sweep_rows(int first, int columns, int run) const {
     if (run < 1) __builtin_unreachable();
     const int step = gap_.extend, last_lane = (columns - 1) / run, last_k = (columns - 1) % run;
-    // Only a local sweep has a floor to put outside the band.
-    const int skipped = kLocal ? std::clamp(first - task_.band - 1, 0, task_.rows) : 0;
-    const int rows = kLocal ? std::min(first + columns + task_.band, task_.rows) : task_.rows;
+    const int skipped = skipped_, rows = last_row_;
     const AcrossLanes<Lanes> across = across_;
     const AffineRecurrence<Lanes> recurrence(gap_, {gap_.open, 0}, kFloor);
     const Vector floor = recurrence.floor;
@@ -138,7 +138,7 @@ class StripedPair {
 
     Vector top = kLocal ? Lanes::splat(std::max(best_.score - 1, 0)) : floor, brought = floor;
     Vector *above = strip.h[0], *here = above, *kept = strip.h[1];
-    int top_row = 0, corner = std::exchange(sides[skipped].h, border(first + columns));
+    int top_row = 0, corner = std::exchange(sides[skipped].h, border(skipped, first + columns));
     for (int row = skipped + 1; row <= rows; ++row, target += direction) {
       const Vector* const gains = strip.gains[*target];
       Vector diagonal = across.shift_in(Lanes::splat(corner - step), above[run - 1]), f = floor, highest = top;
@@ -167,7 +167,7 @@ class StripedPair {
         std::swap(here, kept);
       }
     }
-    return {top, brought, kLocal ? kept : above, kLocal ? top_row : rows};
+    return {top, brought, kLocal ? kept : above, kLocal ? top_row : rows == task_.rows ? rows : 0};
   }
 
   HWY_INLINE bool sweep_strip(int first, int columns) {
@@ -190,6 +190,7 @@ class StripedPair {
   Strip<Lanes>& strip_;
   Side* sides_;  ///< from the border above
   int ceiling_ = 0;
+  int skipped_ = 0, last_row_ = 0;  ///< the strip in work has the rows between these in the band
   End best_{kLocal ? 0 : kFloor};
 };
 

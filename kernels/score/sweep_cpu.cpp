@@ -125,13 +125,17 @@ HWY_NOINLINE void sweep_group(const Sweep& job, size_t first) {
 bool suit_lanes(const Sweep& job, Span<const Task> tasks) {
   const int64_t lanes_cell = job.scheme.match == 0 ? 11 : 7;
   constexpr int64_t kLanesRow = 200, kStripesCell = 6, kStripesRow = 100;
-  int64_t rows = 0, columns = 0, in_stripes = 0;
+  int64_t rows = 0, columns = 0, band = 0, in_stripes = 0;
   for (const Task& task : tasks) {
     rows = std::max<int64_t>(rows, task.rows);
     columns = std::max<int64_t>(columns, task.columns);
-    in_stripes += (task.rows + 32) * (divide_up(task.columns, ScoreVectors::kCount) * kStripesCell + kStripesRow);
+    band = std::max<int64_t>(band, task.band);
+    const int width = longest_run(task.band) * ScoreVectors::kCount;
+    in_stripes +=
+        (std::min(task.rows, 2 * task.band + width) + 32) *
+        (divide_up(task.columns, ScoreVectors::kCount) * kStripesCell + divide_up(task.columns, width) * kStripesRow);
   }
-  return rows * (columns * lanes_cell + kLanesRow) < in_stripes;
+  return std::min(rows, 2 * band + 32) * columns * lanes_cell + rows * kLanesRow < in_stripes;
 }
 
 template <class Lanes, template <class, int> class Scores, bool kLocal>

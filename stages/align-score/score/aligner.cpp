@@ -3,12 +3,12 @@
 #include <hwy/contrib/sort/vqsort.h>
 
 #include <algorithm>
-#include <array>
 #include <mutex>
 #include <numeric>
 
 #include "kernels/score/byte_stripes.hpp"
 #include "libcore/cli/fail.hpp"
+#include "stages/align-score/score/bands.hpp"
 
 namespace warpseq::align_score {
 namespace {
@@ -42,51 +42,10 @@ uint32_t sort_key(const Task& task, bool wide, bool on_gpu) {
   const uint32_t job = (wide ? 4 : 0) + (long_query ? 2 : 0) + (task.rows > Sweep::kLongSide ? 1 : 0);
   const uint32_t columns =
       on_gpu && !long_query ? divide_up(task.columns, Sweep::kTeamColumns) : size_class(task.columns);
-  static_assert(score::kLongestProtein < 1 << 20);
-  return ~(job << kJobShift | columns << 20 | task.rows);
+  const uint32_t rows = std::min(task.rows, 2048) + (task.rows >> 8);
+  static_assert(2048 + (score::kLongestProtein >> 8) < 1 << 13);
+  return ~(job << kJobShift | columns << 20 | size_class(std::min(task.band, task.rows)) << 13 | rows);
 }
-
-/// Finds the band that a backward alignment from its corner cannot leave and still have its score: on the way out it
-/// pays for a gap, and passes residues that it cannot match.
-class BandFinder {
- public:
-  BandFinder(const score::Scheme& scheme, const uint8_t* queries, const uint8_t* targets)
-      : scheme_(scheme), queries_(queries), targets_(targets) {
-    for (int target = 0; target < scheme.letters; ++target) {
-      for (int query = 0; query < scheme.letters; ++query) {
-        const int8_t gain = scheme.matrix[target * score::kCodes + query];
-        best_[query] = std::max(best_[query], gain);
-        best_[target] = std::max(best_[target], gain);
-      }
-    }
-  }
-
-  Task operator()(Task task, int score) const {
-    task.band = std::max(longest_gap(queries_, task.query + 1, task.columns, score),
-                         longest_gap(targets_, task.target + 1, task.rows, score));
-    return task;
-  }
-
- private:
-  /// How many of the `length` codes before `end` may stand against gaps.
-  [[nodiscard]] int longest_gap(const uint8_t* codes, uint32_t end, int length, int score) const {
-    int64_t perfect = int64_t{length} * scheme_.match;
-    int least = scheme_.match;
-    if (scheme_.match == 0) {
-      least = scheme_.highest;
-      for (const uint8_t code : Span<const uint8_t>(codes + end - length, length)) {
-        perfect += best_[code];
-        least = std::min<int>(least, best_[code]);
-      }
-    }
-    const int64_t spare = perfect - score - scheme_.gap.open, cost = std::max(least, 0) + scheme_.gap.extend;
-    return cost == 0 ? length : static_cast<int>(std::clamp<int64_t>(spare / cost, 0, length));
-  }
-
-  const score::Scheme& scheme_;
-  const uint8_t *queries_, *targets_;
-  std::array<int8_t, score::kCodes> best_{};  ///< of each code, and at least 0
-};
 
 /// The part of a backward task in which a local alignment of this score most likely starts, or else all of it. The part
 /// has every column that its rows can reach with that score, so a start that is found there is the right one.
@@ -173,12 +132,12 @@ std::vector<End> PairAligner::find_starts(Span<const Task> tasks, Span<const End
     const End& end = ends[index];
     return Task{tasks[index].query + end.columns - 1, tasks[index].target + end.rows - 1, end.columns, end.rows};
   };
-  const BandFinder banded(here_.scheme, here_.queries, here_.targets);
+  const BandFinder bands(here_.scheme, here_.queries, here_.targets);
   std::vector<Task> parts(tasks.size());
   for (size_t index = 0; index < tasks.size(); ++index) {
     const int score = ends[index].score;
     const Task whole = backwards(index);
-    parts[index] = banded(mode == Mode::local ? likely_part(here_.scheme, whole, score) : whole, score);
+    parts[index] = bands.backwards(mode == Mode::local ? likely_part(here_.scheme, whole, score) : whole, score);
   }
   if (mode == Mode::semiglobal) return find_ends(parts, Bound::corner, Bound::edge, -1);
 
@@ -189,11 +148,31 @@ std::vector<End> PairAligner::find_starts(Span<const Task> tasks, Span<const End
   for (size_t index = 0; index < tasks.size(); ++index) {
     if (starts[index].score == ends[index].score) continue;
     missed.push_back(index);
-    parts.push_back(banded(backwards(index), ends[index].score));
+    parts.push_back(bands.backwards(backwards(index), ends[index].score));
   }
   const std::vector<End> rest = find_ends(parts, Bound::anywhere, Bound::anywhere, -1);
   for (size_t place = 0; place < missed.size(); ++place) starts[missed[place]] = rest[place];
   return starts;
+}
+
+std::vector<End> PairAligner::find_ends_in_bands(Span<const Task> tasks, Bound bound) const {
+  std::vector<Task> pending(tasks.begin(), tasks.end());
+  for (Task& task : pending) task.band = trial_band(task, worker_.on_gpu());
+  std::vector<End> ends = find_ends(pending, bound, bound);
+
+  const BandFinder bands(here_.scheme, here_.queries, here_.targets);
+  std::vector<size_t> wider;
+  for (size_t index = 0; index < tasks.size(); ++index) {
+    const int tried = pending[index].band;
+    if (tried == kNoBand) continue;
+    const Task task = bands.forwards(tasks[index], bound, ends[index].score);
+    if (task.band <= tried) continue;
+    pending[wider.size()] = task;
+    wider.push_back(index);
+  }
+  const std::vector<End> rest = find_ends(Span<const Task>(pending).first(wider.size()), bound, bound);
+  for (size_t place = 0; place < wider.size(); ++place) ends[wider[place]] = rest[place];
+  return ends;
 }
 
 std::vector<End> PairAligner::find_local_ends_on_host(Span<const Task> tasks) const {
@@ -215,7 +194,7 @@ std::vector<End> PairAligner::find_local_ends_on_host(Span<const Task> tasks) co
       ++failures;
     }
   }
-  std::vector<End> ends = find_ends(rest, Bound::anywhere, Bound::anywhere);
+  std::vector<End> ends = find_ends_in_bands(rest, Bound::anywhere);
   for (const auto& [index, end] : found) ends[index] = end;
   return ends;
 }
@@ -223,7 +202,7 @@ std::vector<End> PairAligner::find_local_ends_on_host(Span<const Task> tasks) co
 std::vector<Alignment> PairAligner::align(Span<const Task> tasks, Mode mode) const {
   if (mode == Mode::local && !worker_.on_gpu()) return align_from(tasks, find_local_ends_on_host(tasks), mode);
   const Bound bound = mode == Mode::local ? Bound::anywhere : mode == Mode::global ? Bound::corner : Bound::edge;
-  return align_from(tasks, find_ends(tasks, bound, bound), mode);
+  return align_from(tasks, find_ends_in_bands(tasks, bound), mode);
 }
 
 std::vector<Alignment> PairAligner::align_from(Span<const Task> tasks, const std::vector<End>& ends, Mode mode) const {

@@ -55,6 +55,8 @@ class PairAligner {
   [[nodiscard]] Paths trace(Span<const Alignment> alignments) const;
 
  private:
+  /// A long pair is first swept close to its diagonal. That score tells how far from there a better one could lie.
+  [[nodiscard]] std::vector<score::End> find_ends_in_bands(Span<const score::Task> tasks, score::Bound bound) const;
   /// Tries bytes first.
   [[nodiscard]] std::vector<score::End> find_local_ends_on_host(Span<const score::Task> tasks) const;
   /// As the ends of the reversed stretches.

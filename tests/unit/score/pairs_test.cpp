@@ -199,6 +199,31 @@ TEST_CASE("starts are found along the very edge of the band that a score allows"
   }
 }
 
+TEST_CASE("a better alignment far from the diagonal beats the one along it, by any margin") {
+  std::mt19937 random(10);
+  for (const PairScores& scores : {PairScores{}, {"", 2, 1, 0, 3}, {"", 30, 9, 5, 0}, {"BLOSUM62"}}) {
+    const ScoreTable table = make_score_table(scores, Alphabet::dna);
+    const size_t letters = table.match != 0 ? 4 : 20;
+    for (const auto& [length, count] : {std::pair(500, 48), {1900, 2}, {2300, 1}}) {
+      Pairs pairs;
+      for (int pair = 0; pair < count; ++pair) {
+        // A tandem repeat with slight changes fits itself nearly as well one unit further on.
+        const int shift = 5 + static_cast<int>(random() % 150), rate = 20 << random() % 6;
+        Codes whole = oracle::random_codes(random, letters, shift);
+        while (std::cmp_less(whole.size(), length + shift + 10)) {
+          whole.push_back(random() % rate == 0 ? random() % letters : whole[whole.size() - shift]);
+        }
+        Codes query(whole.begin(), whole.begin() + length), target(whole.begin() + shift, whole.end() - pair % 11);
+        if (pair % 4 == 1) target = oracle::mutated(random, letters, query, rate);
+        if (pair % 4 == 2) target.insert(target.begin(), query.begin(), query.begin() + 40);
+        if (pair % 4 == 2) target.erase(target.end() - 80, target.end() - 40);
+        random() % 2 == 0 ? pairs.add(query, target) : pairs.add(target, query);
+      }
+      for (const Mode mode : {Mode::local, Mode::global, Mode::semiglobal}) check_pairs(table, pairs, mode);
+    }
+  }
+}
+
 TEST_CASE("sequences of the greatest length align with short ones") {
   std::mt19937 random(3);
   const Codes longest = oracle::random_codes(random, 4, score::kLongestSequence);
