@@ -79,6 +79,7 @@ std::optional<End> sweep_bytes(const Scheme& scheme, Span<const uint8_t> query, 
     bool gapped = scheme.match == 0 || Bytes::any_greater(gaps, floor);
     if (!gapped) {
       highest = here[0] = Bytes::add(across.shift_in(floor, above[run - 1]), gains[0]);
+#pragma GCC unroll 4
       for (ptrdiff_t k = 1; k < run; ++k) {
         here[k] = Bytes::add(above[k - 1], gains[k]);
         highest = Bytes::max(highest, here[k]);
