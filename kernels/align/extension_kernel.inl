@@ -125,7 +125,7 @@ class ExtensionGroup {
     const Vector bases = query_bases(job_.context.queries.bases, column);
     const Vector unknown = query_bases(job_.context.queries.unknown, column);
     Vector query[kStripWidth], mismatch[kStripWidth], h[kStripWidth], e[kStripWidth];
-    WARPSEQ_ALIGN_UNROLL
+    WARPSEQ_UNROLL
     for (int k = 0; k < kStripWidth; ++k) {
       const Mask inside = Lanes::greater(lengths_, Lanes::splat(column + k));
       const Mask is_unknown =
@@ -153,7 +153,7 @@ class ExtensionGroup {
       next_base = target(next_row);
       next_h = edge_h(next_row);
       next_f = edge_f(next_row);
-      WARPSEQ_ALIGN_UNROLL
+      WARPSEQ_UNROLL
       for (int k = 0; k < kStripWidth; ++k) {
         const Vector above = h[k];
         h[k] = recurrence_.cell(diagonal, Lanes::add_max(Lanes::bit_xor(query[k], base), match, mismatch[k]), e[k], f);
@@ -171,7 +171,7 @@ class ExtensionGroup {
 
   WARPSEQ_INLINE void record_best(const Vector (&h)[kStripWidth], Vector top, int row, int column) {
     Vector length = Lanes::splat(0);
-    WARPSEQ_ALIGN_UNROLL
+    WARPSEQ_UNROLL
     for (int k = kStripWidth - 1; k >= 0; --k)
       length = Lanes::select(Lanes::equal(h[k], top), Lanes::splat(k + 1), length);
     const Mask better = Lanes::greater(top, best_score_);
@@ -182,7 +182,7 @@ class ExtensionGroup {
 
   WARPSEQ_INLINE void record_full(const Vector (&h)[kStripWidth], Vector lengths_in_strip, int row) {
     Vector score = recurrence_.floor;
-    WARPSEQ_ALIGN_UNROLL
+    WARPSEQ_UNROLL
     for (int k = 0; k < kStripWidth; ++k) {
       score = Lanes::select(Lanes::equal(lengths_in_strip, Lanes::splat(k + 1)), h[k], score);
     }

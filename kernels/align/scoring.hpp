@@ -2,15 +2,6 @@
 
 #include "kernels/base/portable.hpp"
 
-/// Before a short loop over an array that must live in registers.
-#ifdef __CUDA_ARCH__
-#define WARPSEQ_ALIGN_UNROLL _Pragma("unroll")
-#elif defined(__NVCC__)
-#define WARPSEQ_ALIGN_UNROLL
-#else
-#define WARPSEQ_ALIGN_UNROLL _Pragma("GCC unroll 8")
-#endif
-
 namespace warpseq::align {
 
 /// No score falls below this, so 16-bit lanes never wrap. No alignment of a read can climb back from it.

@@ -25,6 +25,15 @@
 /// For hot shared logic. It also lets a Highway function compile that logic for its own instruction set.
 #define WARPSEQ_INLINE WARPSEQ_HD inline __attribute__((always_inline))
 
+/// Before a loop of constant length, over an array that must live in registers.
+#ifdef __CUDA_ARCH__
+#define WARPSEQ_UNROLL _Pragma("unroll")
+#elif defined(__NVCC__) || WARPSEQ_ON_GPU
+#define WARPSEQ_UNROLL
+#else
+#define WARPSEQ_UNROLL _Pragma("GCC unroll 32")
+#endif
+
 namespace warpseq {
 
 using std::int16_t;

@@ -1,6 +1,7 @@
 // Functions built from IEEE operations alone, so that they round alike on both back ends.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -36,7 +37,9 @@ WARPSEQ_INLINE double natural_log(float value) {
 
 /// The polynomial exponential that turns HMMER's scores into the odds of its float passes.
 WARPSEQ_INLINE float odds_of(float score) {
-  if (score <= -88.3762626647949F) return 0;
+  constexpr float kVanishing = -88.3762626647949F;
+  const bool vanishes = score <= kVanishing;
+  score = vanishes ? 0 : score;
   const float power = floorf(score * 1.44269504088896341F + 0.5F);
   const float rest = (score - power * 0.693359375F) - power * -2.12194440e-4F;
   float sum = 1.9875691500e-4F;
@@ -45,14 +48,12 @@ WARPSEQ_INLINE float odds_of(float score) {
   sum = sum * rest + 4.1665795894e-2F;
   sum = sum * rest + 1.6666665459e-1F;
   sum = sum * rest + 5.0000001201e-1F;
-  return ((sum * (rest * rest) + rest) + 1) * same_bits<float>(static_cast<int32_t>(power + 127) << 23);
+  return ((sum * (rest * rest) + rest) + 1) * same_bits<float>(vanishes ? 0 : static_cast<int32_t>(power + 127) << 23);
 }
 
 /// `scale` times `score`, rounded half away from zero and held within [lowest, highest].
 WARPSEQ_INLINE int to_units(float score, float scale, int lowest, int highest) {
-  const float scaled = scale * score;
-  if (scaled <= static_cast<float>(lowest)) return lowest;
-  if (scaled >= static_cast<float>(highest)) return highest;
+  const float scaled = std::min(std::max(scale * score, static_cast<float>(lowest)), static_cast<float>(highest));
   const auto whole = static_cast<int>(scaled);
   const float rest = scaled - static_cast<float>(whole);
   return whole + (rest >= 0.5F ? 1 : 0) - (rest <= -0.5F ? 1 : 0);

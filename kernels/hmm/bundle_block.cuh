@@ -95,11 +95,11 @@ class Block {
       WARPSEQ_HMM_UNROLL_BY(1)
       for (int first = team_; first < tasks; first += kTogether * teams_) {
         decltype(load(Notice{})) loaded[kTogether] = {};
-        WARPSEQ_HMM_UNROLL
+        WARPSEQ_UNROLL
         for (int index = 0, task = first; index < kTogether; ++index, task += teams_) {
           if (task < tasks) loaded[index] = load(notices()[task]);
         }
-        WARPSEQ_HMM_UNROLL
+        WARPSEQ_UNROLL
         for (int index = 0, task = first; index < kTogether; ++index, task += teams_) {
           if (task < tasks) use(rows_ + task * task_row_size(depth), Notice(notices()[task]), loaded[index]);
         }
@@ -112,7 +112,7 @@ class Block {
   [[nodiscard]] __device__ __forceinline__ int next_place() const { return next_place_; }
   [[nodiscard]] __device__ __forceinline__ Slot slot(int lane, float match, float insert, float deletion) const {
     Slot whole{match, insert, deletion};
-    WARPSEQ_HMM_UNROLL
+    WARPSEQ_UNROLL
     for (int which = kMM; which < kTransitions; ++which) whole.transition[which] = transitions_[which][lane];
     return whole;
   }
@@ -177,7 +177,7 @@ class Block {
     place_ = kQuad * slot;
     next_place_ = slot + 1 < depth ? place_ + kQuad : 0;
     transitions_[kBM] = from_next(read_only(table_ + kBM * places + next_place_));
-    WARPSEQ_HMM_UNROLL
+    WARPSEQ_UNROLL
     for (int which = kMM; which < kTransitions; ++which)
       transitions_[which] = read_only(table_ + which * places + place_);
   }

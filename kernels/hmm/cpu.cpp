@@ -5,6 +5,7 @@
 #include "kernels/hmm/ensemble.hpp"
 #include "kernels/hmm/filters.hpp"
 #include "kernels/hmm/patterns.hpp"
+#include "kernels/hmm/tables.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/hmm/cpu.cpp"
@@ -46,6 +47,14 @@ namespace warpseq::hmm::HWY_NAMESPACE {
 
 Widths widths() { return {StripLanes::kCount, WordLanes::count(), full::QuadLanes::kTasks, false}; }
 
+HWY_FLATTEN void fill_strips(const FillStrips& job) {
+  for (size_t model = 0; model < job.group.models.size(); ++model) fill_model(job, model, 0, 1);
+}
+
+HWY_FLATTEN void fill_tables(const FillTables& job) {
+  for (size_t model = 0; model < job.group.models.size(); ++model) fill_model(job, model, 0, 1);
+}
+
 /// Bound by its two operations for each vector.
 template <bool kChained>
 HWY_INLINE StripLanes::Vector best_diagonals(const StripLanes& lanes, const uint8_t* codes, int length,
@@ -53,7 +62,7 @@ HWY_INLINE StripLanes::Vector best_diagonals(const StripLanes& lanes, const uint
   Diagonals diagonals;
   diagonals.start(lanes);
   for (int row = 0; row < length; row += kTargetAlignment) {
-    WARPSEQ_HMM_UNROLL
+    WARPSEQ_UNROLL
     for (int step = row; step < row + kTargetAlignment; ++step) {
       diagonals.advance<kChained>(lanes, lanes.gains(codes[step]), kChained ? boundary + step : nullptr);
     }
@@ -133,6 +142,8 @@ HWY_AFTER_NAMESPACE();
 namespace warpseq::hmm {
 
 HWY_EXPORT(widths);
+HWY_EXPORT(fill_strips);
+HWY_EXPORT(fill_tables);
 HWY_EXPORT(ssv);
 HWY_EXPORT(msv);
 HWY_EXPORT(viterbi);
@@ -140,13 +151,14 @@ HWY_EXPORT(forward_backward);
 HWY_EXPORT(decode_envelopes);
 
 Widths cpu_widths() { return HWY_DYNAMIC_DISPATCH(widths)(); }
+void run_cpu(const FillStrips& job) { HWY_DYNAMIC_DISPATCH(fill_strips)(job); }
+void run_cpu(const FillTables& job) { HWY_DYNAMIC_DISPATCH(fill_tables)(job); }
 void run_cpu(const Ssv& job) { HWY_DYNAMIC_DISPATCH(ssv)(job); }
 void run_cpu(const Msv& job) { HWY_DYNAMIC_DISPATCH(msv)(job); }
 void run_cpu(const Viterbi& job) { HWY_DYNAMIC_DISPATCH(viterbi)(job); }
 void run_cpu(const ForwardBackward& job) { HWY_DYNAMIC_DISPATCH(forward_backward)(job); }
 void run_cpu(const DecodeEnvelopes& job) { HWY_DYNAMIC_DISPATCH(decode_envelopes)(job); }
 
-void run_cpu(const FillTables& job) { for_each_item(job); }
 void run_cpu(const Collect<SsvSurvivors>& job) { for_each_item(job); }
 void run_cpu(const BiasFilter& job) { for_each_item(job); }
 void run_cpu(const Collect<FilterSurvivors>& job) { for_each_item(job); }

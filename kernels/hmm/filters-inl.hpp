@@ -15,7 +15,7 @@ struct Diagonals {
 
   WARPSEQ_HMM_INLINE void start(const StripLanes& lanes) {
     best = best_too = lanes.zero();
-    WARPSEQ_HMM_UNROLL
+    WARPSEQ_UNROLL
     for (Vector& each : cell) each = lanes.zero();
   }
   /// With `kChained`, `boundary` brings the diagonal from the strip before, and takes the one that leaves this strip.
@@ -23,7 +23,7 @@ struct Diagonals {
   WARPSEQ_HMM_INLINE void advance(const StripLanes& lanes, const Gains& gains, [[maybe_unused]] uint16_t* boundary) {
     Vector entering = lanes.rotate(cell[kStripDepth - 1]);
     if constexpr (kChained) entering = lanes.exchange_first(entering, *boundary);
-    WARPSEQ_HMM_UNROLL
+    WARPSEQ_UNROLL
     for (int slot = kStripDepth - 1; slot >= 0; --slot) {
       cell[slot] = lanes.extend(slot > 0 ? cell[slot - 1] : entering, gains, slot);
       if (slot % 4 == 0) best = lanes.max(best, cell[slot], cell[slot + 1]);

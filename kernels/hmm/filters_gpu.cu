@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/hmm/patterns.hpp"
+#include "kernels/hmm/tables.hpp"
 #include "kernels/lanes/hmm_warp.cuh"
 
 #include "kernels/hmm/filters-inl.hpp"
@@ -14,6 +15,13 @@ namespace {
 using warp::WordLanes;
 
 constexpr unsigned kFilterThreads = 128, kFilterWarps = kFilterThreads / kWarpSize;
+
+constexpr unsigned kFillThreads = 128;
+
+template <class Job>
+__global__ void fill_kernel(const Job job) {
+  fill_model(job, blockIdx.x, static_cast<int>(threadIdx.x), kFillThreads);
+}
 
 constexpr int kShallow = 6;  ///< rows up to this depth leave registers for many warps
 
@@ -99,7 +107,12 @@ void run_gpu(Stream stream, const Viterbi& job) {
 }
 
 void run_gpu(Stream stream, const FindPatterns& job) { for_each_item(stream, job); }
-void run_gpu(Stream stream, const FillTables& job) { for_each_item(stream, job); }
+void run_gpu(Stream stream, const FillStrips& job) {
+  launch_kernel(stream, {job.group.models.size(), kFillThreads}, fill_kernel<FillStrips>, job);
+}
+void run_gpu(Stream stream, const FillTables& job) {
+  launch_kernel(stream, {job.group.models.size(), kFillThreads}, fill_kernel<FillTables>, job);
+}
 void run_gpu(Stream stream, const Collect<SsvSurvivors>& job) { for_each_item(stream, job); }
 void run_gpu(Stream stream, const BiasFilter& job) { for_each_item(stream, job); }
 void run_gpu(Stream stream, const Collect<FilterSurvivors>& job) { for_each_item(stream, job); }

@@ -151,61 +151,15 @@ WARPSEQ_INLINE float match_score(const NodeScores& node, int code) {
   if (code < kResidues) return node.match[code];
   if (members(code) == 0) return -kInfinity;
   float sum = 0, weight = 0;
-  for (uint32_t rest = members(code); rest != 0; rest &= rest - 1) {
-    sum += node.match[lowest_bit(rest)] * background(lowest_bit(rest));
-    weight += background(lowest_bit(rest));
+  WARPSEQ_UNROLL
+  for (int residue = 0; residue < kResidues; ++residue) {
+    if ((members(code) >> residue & 1) == 0) continue;
+    sum += node.match[residue] * background(residue);
+    weight += background(residue);
   }
   return sum / weight;
 }
 
 WARPSEQ_INLINE int to_word(float score) { return to_units(score, kWordScale, kWordLowest, kWordHighest); }
-
-/// Fills the tables from the scores; an item is one slot. `strips` must already hold -128 throughout.
-struct FillTables {
-  Models group;
-
-  [[nodiscard]] WARPSEQ_HD size_t size() const { return group.msv_gains.size() / kCodes; }
-
-  WARPSEQ_HD void operator()(size_t item) const {
-    size_t low = 0;
-    for (size_t high = group.models.size(); high - low > 1;) {
-      const size_t middle = (low + high) / 2;
-      (group.models[middle].first_slot <= item ? low : high) = middle;
-    }
-    const Model& model = group.models[low];
-    const auto node = static_cast<int>(item - model.first_slot);
-    const NodeScores* scores = node < model.length ? &group.scores[model.first_node + node] : nullptr;
-    const int lanes = group.widths.word_lanes, word_slot = node % model.word_depth, word_lane = node / model.word_depth;
-    const int quad_slot = node % model.quad_depth, quad_lane = node / model.quad_depth;
-    int8_t* in_strips =
-        &group.strips[scores ? strip_place(group.widths.strip_lanes, model.first_strip_lane, node, 0) : 0];
-
-    for (int code = 0; code < kCodes; ++code) {
-      const float score = scores ? match_score(*scores, code) : -kInfinity;
-      const int gain = to_units(score, kByteScale, model.msv_bias - 255, 127);
-      const float odds = odds_of(score);
-      const int in_words = (code * model.word_depth + word_slot) * lanes + word_lane;
-      group.gains_of(model)[in_words] = static_cast<int16_t>(gain);
-      group.match_words(model)[in_words] = static_cast<int16_t>(to_word(score));
-      if (quad_lane < kQuad) group.match_odds(model)[(code * model.quad_depth + quad_slot) * kQuad + quad_lane] = odds;
-      if (code < kResidues) group.odds_by_node(model)[node * kResidues + code] = odds;
-      if (scores && gain > -128) in_strips[code * kStripDepth * group.widths.strip_lanes] = static_cast<int8_t>(gain);
-    }
-    for (int transition = 0; transition < kTransitions; ++transition) {
-      const float score = scores ? scores->transition[transition] : -kInfinity;
-      const int word = to_units(score, kWordScale, kWordLowest, transition == kII ? -1 : kWordHighest);
-      group.transition_words(model)[(word_slot * kTransitions + transition) * lanes + word_lane] =
-          static_cast<int16_t>(word);
-      if (quad_lane < kQuad) {
-        group.transition_odds(
-            model)[transition_place(WARPSEQ_ON_GPU, model.quad_depth, quad_slot, quad_lane, transition)] =
-            odds_of(score);
-      }
-    }
-  }
-};
-
-void run_cpu(const FillTables& job);
-void run_gpu(Stream stream, const FillTables& job);
 
 }  // namespace warpseq::hmm

@@ -7,7 +7,7 @@ namespace warpseq::hmm::WARPSEQ_HMM_TARGET {
 
 HWY_INLINE Slot load_slot(const BundleState& state, int slot) {
   Slot loaded{state.lanes.get(slot, kMatch), state.lanes.get(slot, kInsert), state.lanes.get(slot, kDelete), {}};
-  WARPSEQ_HMM_UNROLL
+  WARPSEQ_UNROLL
   for (int which = 0; which < kTransitions; ++which) loaded.transition[which] = state.transition(slot, which);
   return loaded;
 }

@@ -46,13 +46,13 @@ __device__ __forceinline__ void run_forward(Block& block) {
         row, [&](const Notice& notice) { return read_only(state.match_odds + (notice.odds + block.next_place())); },
         [&](float* planes, const Notice& notice, const Quad& emissions) {
           Quad old[kStates], matches, inserts;
-          WARPSEQ_HMM_UNROLL
+          WARPSEQ_UNROLL
           for (int which = 0; which < kStates; ++which) {
             old[which] = block.cells(planes, which == kMatch ? before : which).times(notice.factor);
             if (which < kKeptStates) block.kept(notice.cells, which) = old[which];
           }
           const Quad next_emissions = block.from_next(emissions);
-          WARPSEQ_HMM_UNROLL
+          WARPSEQ_UNROLL
           for (int lane = 0; lane < kQuad; ++lane) {
             const Slot slot = block.slot(lane, old[kMatch][lane], old[kInsert][lane], old[kDelete][lane]);
             matches[lane] = Leaving::of(slot).enter(notice.flank * block.next_entry(lane), next_emissions[lane]);
@@ -135,7 +135,7 @@ __device__ __forceinline__ void run_backward(Block& block) {
           const Quad onward = block.from_next(block.next_cells(planes, after), 0);
           const Quad deletions = block.from_next(block.next_cells(planes, kDelete), 0);
           Quad inserts = block.cells(planes, kInsert);
-          WARPSEQ_HMM_UNROLL
+          WARPSEQ_UNROLL
           for (int lane = 0; lane < kQuad; ++lane) {
             const Slot old = block.slot(lane, 0, inserts[lane], 0);
             const float match =
@@ -200,7 +200,7 @@ __device__ __forceinline__ void fill_accuracy(Block& block, Span<RowPosteriors> 
           const Quad next_chances = block.from_next(match_chances), deletions = block.cells(planes, kDelete);
           const Quad from_below = block.spare_cells(planes, kDelete);
           Quad matches = block.cells(planes, before), inserts = block.cells(planes, kInsert), ways;
-          WARPSEQ_HMM_UNROLL
+          WARPSEQ_UNROLL
           for (int lane = 0; lane < kQuad; ++lane) {
             const float arriving = block.place() <= kQuad * reach[lane] ? from_below[lane] : never();
             const Slot old = block.slot(lane, matches[lane], inserts[lane], fmaxf(deletions[lane], arriving));

@@ -30,7 +30,7 @@ class QuickViterbi {
     // Scores are fetched a row ahead, and codes two.
     const auto scores_of = [&](uint32_t code) { return match_words + code * (kDepth * Lanes::count()); };
     const int16_t* first_scores = scores_of(__ldg(codes));
-    WARPSEQ_HMM_UNROLL
+    WARPSEQ_UNROLL
     for (int index = 0; index < kDepth; ++index)
       slots_[index].score = Lanes::table(first_scores + index * Lanes::count());
     for (uint32_t code = __ldg(codes + 1); codes != end;) {
@@ -69,7 +69,7 @@ class QuickViterbi {
     };
     const auto entry = [&](int slot) { return __viaddmax_s16x2(word(slot, kBM), Lanes::all(kFloorBelowBegin), 0); };
     through_lane_ = 0;
-    WARPSEQ_HMM_UNROLL
+    WARPSEQ_UNROLL
     for (int index = 0; index < kDepth; ++index) {
       // Nothing leaves the last slot of all, so it can hold the first node's entry.
       const Vector next_entry = index + 1 < kDepth ? entry(index + 1) : Lanes::rotate_down(entry(0));
@@ -85,7 +85,7 @@ class QuickViterbi {
   /// Deletions are carried on from lane to lane only while they could better a fresh entry.
   __device__ __forceinline__ void advance(const int16_t* next_scores, Vector& best, Vector delete_floor) {
     Vector diagonal = Lanes::rotate_up(slots_[kDepth - 1].onward), deletion = 0;
-    WARPSEQ_HMM_UNROLL
+    WARPSEQ_UNROLL
     for (int index = 0; index < kDepth; ++index) {
       Slot& slot = slots_[index];
       const Vector match = __viaddmax_s16x2(diagonal, slot.score, 0);
@@ -106,13 +106,13 @@ class QuickViterbi {
       deletion = further;
       entering = Lanes::rotate_up(deletion);
     }
-    WARPSEQ_HMM_UNROLL
+    WARPSEQ_UNROLL
     for (Slot& slot : slots_) slot.onward = __viaddmax_s16x2(entering, slot.from_below, slot.onward);
   }
 
   __device__ __forceinline__ void raise_begin(Vector rise, Vector& delete_floor) {
     delete_floor = __vadd2(delete_floor, rise);
-    WARPSEQ_HMM_UNROLL
+    WARPSEQ_UNROLL
     for (Slot& slot : slots_) {
       slot.next_entry = __vadd2(slot.next_entry, rise);
       slot.onward = Lanes::max(slot.onward, slot.next_entry);

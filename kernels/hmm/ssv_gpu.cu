@@ -38,7 +38,7 @@ class Walker {
  public:
   template <class Gains>
   __device__ __forceinline__ Walker(Gains gains, const uint4* others) : others_(others) {
-    WARPSEQ_HMM_UNROLL
+    WARPSEQ_UNROLL
     for (int rank = 0; rank < kHeld; ++rank)
       held_[rank] = {{gains(rank, 0), gains(rank, 1), gains(rank, 2), gains(rank, 3)}};
   }
@@ -140,7 +140,7 @@ __global__ void __launch_bounds__(kThreads, kBlocksTogether) ssv_kernel(const Ss
                   kChained ? &job.boundary[first] : nullptr);
     }
     const uint32_t best = walker.highest();
-    WARPSEQ_HMM_UNROLL
+    WARPSEQ_UNROLL
     for (int half = 0; half < 2; ++half) {
       const auto owner = same_bits<StripLane>(owners[2 * lane + half]);
       const int score = StripLanes::decode(best >> 16 * half);

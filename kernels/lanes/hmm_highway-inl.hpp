@@ -3,7 +3,6 @@
 #include "kernels/hmm/passes.hpp"
 
 #define WARPSEQ_HMM_INLINE HWY_INLINE
-#define WARPSEQ_HMM_UNROLL _Pragma("GCC unroll 16")
 #define WARPSEQ_HMM_UNROLL_BY(count)
 
 namespace warpseq::hmm::HWY_NAMESPACE {
@@ -93,7 +92,7 @@ struct Quads {
     constexpr int kTogether = 8;
     int first = 0;
     for (; first + kTogether <= count; first += kTogether) {
-      WARPSEQ_HMM_UNROLL
+      WARPSEQ_UNROLL
       for (int step = 0; step < kTogether; ++step) use(first + step, load(first + step));
       if (!go_on()) return false;
     }
@@ -185,7 +184,7 @@ struct Quads {
   template <class VectorOf>
   static HWY_INLINE Vector by_task(VectorOf vector_of) {
     Vector merged = vector_of(kTasks - 1);
-    WARPSEQ_HMM_UNROLL
+    WARPSEQ_UNROLL
     for (int task = kTasks - 1; task > 0; --task) {
       merged = select(hn::FirstN(Tag(), size_t{kQuad} * task), vector_of(task - 1), merged);
     }

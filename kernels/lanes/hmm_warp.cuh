@@ -11,7 +11,6 @@
 #else
 #define WARPSEQ_HMM_PRAGMA(text)
 #endif
-#define WARPSEQ_HMM_UNROLL WARPSEQ_HMM_PRAGMA(unroll)
 #define WARPSEQ_HMM_UNROLL_BY(count) WARPSEQ_HMM_PRAGMA(unroll(count))
 
 namespace warpseq::hmm::warp {
@@ -152,13 +151,13 @@ struct QuadLanes {
   static WARPSEQ_HMM_INLINE bool sweep_while(int count, Load load, Use use, GoOn go_on) {
     constexpr int kAhead = sizeof(load(0)) > sizeof(float2) ? 4 : 8;
     decltype(load(0)) loaded[kAhead] = {};
-    WARPSEQ_HMM_UNROLL
+    WARPSEQ_UNROLL
     for (int step = 0; step < kAhead; ++step) {
       if (step < count) loaded[step] = load(step);
     }
     int first = 0;
     const auto take = [&](bool near_end) {
-      WARPSEQ_HMM_UNROLL
+      WARPSEQ_UNROLL
       for (int step = 0; step < kAhead; ++step) {
         if (!near_end || step < count - first) use(first + step, loaded[step]);
         if (!near_end || kAhead + step < count - first) loaded[step] = load(first + kAhead + step);

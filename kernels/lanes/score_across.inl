@@ -26,7 +26,7 @@ class AcrossLanes {
 
   /// Each lane gets the highest value up to it. A step gives each second group the last value of the group before.
   [[nodiscard]] HWY_INLINE Vector running_max(Vector values) const {
-    WARPSEQ_SCORE_UNROLL
+    WARPSEQ_UNROLL
     for (int step = 0; step < kSteps; ++step) {
       values = Lanes::max(values, move(values, steps_[step], sizeof(Score) << step >= 16));
     }

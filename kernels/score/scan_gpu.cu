@@ -124,17 +124,17 @@ __device__ void scan_run(const Scan& job, const Recurrence& recurrence, size_t f
       if (Lanes::max3(best, unwanted, 0) != unwanted && word <= count) record(job, own, first + word, best);
       best = 0;
       // The row before a target clears H.
-      WARPSEQ_SCORE_UNROLL
+      WARPSEQ_UNROLL
       for (Vector& e : tile.e) e = 0;
     }
-    WARPSEQ_SCORE_UNROLL
+    WARPSEQ_UNROLL
     for (int row = 0; row < kScanWord; ++row) {
       edge.h[row] = (__shfl_up_sync(kFullWarp, edge.h[row], 1) & passing) | entering.h[row];
       edge.f[row] = (__shfl_up_sync(kFullWarp, edge.f[row], 1) & passing) | entering.f[row];
     }
     next_codes = word_at(word + 1);
     if (word + 1 < words_to_load) entering = edges[word + 1];
-    WARPSEQ_SCORE_UNROLL
+    WARPSEQ_UNROLL
     for (int row = 0; row < kScanWord; ++row) {
       // A dot product picks the code, scales it and adds, off the integer pipe.
       const uint32_t scale = kColumns / 4 * kWarpSize << row % 2 * 16;

@@ -9,14 +9,14 @@ struct ScanTile {
   Vector h[kColumns], e[kColumns], corner;
 
   WARPSEQ_INLINE explicit ScanTile(const AffineRecurrence<Lanes>& steps) : recurrence(steps), corner(steps.floor) {
-    WARPSEQ_SCORE_UNROLL
+    WARPSEQ_UNROLL
     for (int j = 0; j < kColumns; ++j) h[j] = e[j] = recurrence.floor;
   }
 
   /// Moves on by a row, whose H is `left` just before the tile, and whose scores are `gain_at(j)`.
   template <class Gains>
   WARPSEQ_INLINE void advance(Gains gain_at, Vector left, Vector& f, Vector& best) {
-    WARPSEQ_SCORE_UNROLL
+    WARPSEQ_UNROLL
     for (int j = 0; j < kColumns; ++j) {
       const Vector above = h[j];
       h[j] = recurrence.cell(corner, gain_at(j), e[j], f);

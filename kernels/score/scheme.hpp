@@ -3,15 +3,6 @@
 
 #include "kernels/align/scoring.hpp"
 
-/// Before a loop over a tile's columns, which must live in registers.
-#ifdef __CUDA_ARCH__
-#define WARPSEQ_SCORE_UNROLL _Pragma("unroll")
-#elif defined(__NVCC__) || WARPSEQ_ON_GPU
-#define WARPSEQ_SCORE_UNROLL
-#else
-#define WARPSEQ_SCORE_UNROLL _Pragma("GCC unroll 16")
-#endif
-
 namespace warpseq::score {
 
 using align::GapCost;

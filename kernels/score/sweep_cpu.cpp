@@ -86,7 +86,7 @@ struct MatrixScores {
     const typename Lanes::Tag tag;
     const hn::ScalableTag<Unit> units;
     constexpr int kApart = sizeof(Unit) / 2;
-    WARPSEQ_SCORE_UNROLL
+    WARPSEQ_UNROLL
     for (int row = 0; row < kColumns; ++row) {
       if ((row & kApart) != 0) continue;
       const auto first = hn::BitCast(units, rows[row]), second = hn::BitCast(units, rows[row + kApart]);
@@ -97,7 +97,7 @@ struct MatrixScores {
 
   HWY_INLINE void look_up(const Vector& code, Vector (&scores)[kColumns]) const {
     // A wide lane takes its scores twice, and shifts one copy out.
-    WARPSEQ_SCORE_UNROLL
+    WARPSEQ_UNROLL
     for (int row = 0; row < kColumns; ++row) {
       scores[row] =
           hn::BitCast(typename Lanes::Tag(), load_blocks(hn::ScalableTag<int16_t>(), code, row * kPerBlock / kColumns));

@@ -67,7 +67,7 @@ struct MatrixScores {
 
   template <class Codes>
   __device__ MatrixScores(const Scheme& /*scheme*/, Codes code_at) {
-    WARPSEQ_SCORE_UNROLL
+    WARPSEQ_UNROLL
     for (int j = 0; j < kColumns; ++j) {
       for (int lane = 0; lane < Lanes::kCount; ++lane) {
         const unsigned code = code_at(lane, j);
@@ -78,7 +78,7 @@ struct MatrixScores {
 
   __device__ void look_up(uint32_t code, Vector (&scores)[kColumns]) const {
     // A dot product picks the lane, scales it and adds, off the integer pipe.
-    WARPSEQ_SCORE_UNROLL
+    WARPSEQ_UNROLL
     for (int j = 0; j < kColumns; ++j)
       scores[j] = Lanes::gather([&](int lane) {
         return int{dynamic_shared<int8_t>()[__dp4a(code, kRowScale << 16 * lane, column[j][lane])]};

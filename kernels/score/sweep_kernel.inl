@@ -23,7 +23,7 @@ struct BaseScores {
   template <class Codes>
   WARPSEQ_INLINE BaseScores(const Scheme& scheme, Codes code_at)
       : match(Lanes::splat(scheme.match + 1)), mismatch(Lanes::splat(-scheme.mismatch)) {
-    WARPSEQ_SCORE_UNROLL
+    WARPSEQ_UNROLL
     for (int j = 0; j < kColumns; ++j) {
       column[j] = Lanes::gather([&](int lane) {
         const int code = code_at(lane, j);
@@ -33,7 +33,7 @@ struct BaseScores {
   }
 
   WARPSEQ_INLINE void look_up(const Vector& code, Vector (&scores)[kColumns]) const {
-    WARPSEQ_SCORE_UNROLL
+    WARPSEQ_UNROLL
     for (int j = 0; j < kColumns; ++j) scores[j] = Lanes::add_max(Lanes::bit_xor(code, column[j]), match, mismatch);
   }
 };
@@ -138,7 +138,7 @@ class SweepGroup {
     // or of their last columns.
     Vector h[kColumns], e[kColumns], kept[kColumns];
     typename Lanes::Mask is_last[kColumns];
-    WARPSEQ_SCORE_UNROLL
+    WARPSEQ_UNROLL
     for (int j = 0; j < kColumns; ++j) {
       h[j] = Lanes::splat(before_first_row(first_column + j + 1));
       e[j] = Lanes::add(h[j], recurrence.open_deletion);
@@ -148,7 +148,7 @@ class SweepGroup {
     Vector top = kLocal ? Lanes::add_max(best.score, Lanes::splat(-1), recurrence.floor) : recurrence.floor;
     Vector top_rows = Lanes::splat(0), corner = Lanes::splat(before_first_row(first_column)), f = recurrence.floor;
     const auto keep = [&](typename Lanes::Mask lanes) {
-      WARPSEQ_SCORE_UNROLL
+      WARPSEQ_UNROLL
       for (int j = 0; j < kColumns; ++j) kept[j] = Lanes::select(lanes, h[j], kept[j]);
     };
 
@@ -164,7 +164,7 @@ class SweepGroup {
       corner = team_.rank() == 0 ? own.h : passed_h;
       f = team_.rank() == 0 ? own.f : passed_f;
       if (Team::kLoadsAhead && row + 1 < rows) ahead = boundary[row + 1];
-      WARPSEQ_SCORE_UNROLL
+      WARPSEQ_UNROLL
       for (int j = 0; j < kColumns; ++j) {
         const Vector above = h[j];
         h[j] = recurrence.cell(diagonal, gains[j], e[j], f);
@@ -190,7 +190,7 @@ class SweepGroup {
     }
 
     if (!kLocal && job_.end == Bound::edge) best.offer({top, top_rows, own_columns});
-    WARPSEQ_SCORE_UNROLL
+    WARPSEQ_UNROLL
     for (int j = 0; j < kColumns; ++j) {
       if constexpr (!kLocal) {
         const auto inside = Lanes::greater(own_columns, columns_to(j));

@@ -60,17 +60,14 @@ Group make_group(Span<const Shelf> shelves, const hmm::Widths& widths) {
 }
 
 hmm::Models load_group(Worker& worker, const Group& group) {
-  const hmm::Models loaded{worker.upload(Span<const hmm::Model>(group.models)),
-                           load_scores(worker, group),
-                           group.widths,
-                           worker.alloc<int8_t>(group.lanes.size() * hmm::kStripDepth * hmm::kCodes),
-                           worker.alloc<int16_t>(group.slots * hmm::kCodes),
-                           worker.alloc<int16_t>(group.slots * hmm::Models::kRows),
-                           worker.alloc<float>(group.slots * hmm::Models::kRows),
-                           worker.alloc<float>(group.slots * hmm::kResidues)};
-  worker.fill_bytes(loaded.strips, 0x80);
-  worker.run(hmm::FillTables{loaded});
-  return loaded;
+  return {worker.upload(Span<const hmm::Model>(group.models)),
+          load_scores(worker, group),
+          group.widths,
+          worker.alloc<int8_t>(group.lanes.size() * hmm::kStripDepth * hmm::kCodes),
+          worker.alloc<int16_t>(group.slots * hmm::kCodes),
+          worker.alloc<int16_t>(group.slots * hmm::Models::kRows),
+          worker.alloc<float>(group.slots * hmm::Models::kRows),
+          worker.alloc<float>(group.slots * hmm::kResidues)};
 }
 
 }  // namespace warpseq::hmmscan

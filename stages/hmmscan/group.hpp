@@ -26,7 +26,7 @@ struct Group {
 
 Group make_group(Span<const Shelf> shelves, const hmm::Widths& widths);
 
-/// The group's models and tables in the worker's memory.
+/// The group's models in the worker's memory, with room for their tables.
 hmm::Models load_group(Worker& worker, const Group& group);
 
 }  // namespace warpseq::hmmscan

@@ -28,8 +28,8 @@ struct Match {
   std::vector<Envelope> envelopes;  ///< in order of start
 };
 
-/// The pairs that pass SSV, MSV, bias and Viterbi. Sets the MSV and bias counts of `passed`, which has an item for each
-/// target in a scan, and for each model in a search.
+/// The pairs that pass SSV, MSV, bias and Viterbi, whose models then have their tables. Sets the MSV and bias counts of
+/// `passed`, which has an item for each target in a scan, and for each model in a search.
 std::vector<hmm::Pair> run_filters(const Batch& batch, const Group& group, const Options& options,
                                    Span<hmm::Passed> passed);
 

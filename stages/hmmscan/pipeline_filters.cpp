@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "kernels/hmm/tables.hpp"
 #include "libcore/runtime/algorithms.hpp"
 #include "stages/hmmscan/pipeline.hpp"
 
@@ -21,6 +22,8 @@ Span<Pair> collect(Worker& worker, const Source& source) {
 
 Span<Pair> run_ssv(const Batch& batch, const Group& group) {
   Worker& worker = batch.worker;
+  worker.fill_bytes(batch.group.strips, 0x80);
+  worker.run(FillStrips{batch.group});
   Ssv job{batch.group, batch.set, worker.upload(Span<const StripLane>(group.lanes))};
   job.diagonals = worker.alloc_zeroed<uint32_t>(group.models.size() * batch.set.targets.size());
   run_shelves(worker, job, group.shelves);
@@ -37,6 +40,7 @@ Span<const Pair> run_word_filters(const Batch& batch, Span<Pair> pairs, const Op
   job.taken = worker.alloc_zeroed<uint32_t>(WordFilter::kQueues);
   const Span<Passed> counts = worker.alloc_zeroed<Passed>(passed.size());
 
+  worker.run(FillTables{batch.group, pairs});
   worker.run(Msv{job});
   worker.run(BiasFilter{batch.group.models, batch.set, pairs, options.bias_filter, options.mode == Mode::scan, counts});
   worker.run(Viterbi{job});

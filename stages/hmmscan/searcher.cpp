@@ -7,6 +7,7 @@
 #include <random>
 
 #include "kernels/hmm/flush_to_zero.hpp"
+#include "kernels/hmm/tables.hpp"
 
 namespace warpseq::hmmscan {
 namespace {
@@ -148,6 +149,7 @@ Searcher::Finished Searcher::finish_on_host(Worker& worker, const Group& group, 
                     chunk.targets(), load_group(worker, alone),        chunk.targets()};
   std::vector<Pair> renumbered(pairs.begin(), pairs.end());
   for (Pair& pair : renumbered) pair.model = 0;
+  worker.run(hmm::FillTables{batch.group, renumbered});
   Finished finished = finish(batch, alone, chunk, renumbered);
   for (Pair& passed : finished.passed) passed.model = model;
   return finished;
