@@ -30,7 +30,11 @@ Workload estimate_workload(const Options& options) {
   double residues = estimate_text_bytes(options.sequences);
   if (options.sample_reads > 0) residues = std::min(residues, 250 * static_cast<double>(options.sample_reads));
   const double slowdown = 1 + 100 * std::min({options.msv_pvalue, options.viterbi_pvalue, 1.0});
-  return {nodes * residues * slowdown / kCellsPerSecond, 0, kStreamsPerGpu};
+  // With few profiles, the hits may be nearly all of the work. A wrong guess at their share then costs a second at
+  // most.
+  constexpr double kHitShare = 0.2, kUsualNodes = 300, kHitCellsPerSecond = 2e8;
+  const double hit_cells = std::min(nodes, kUsualNodes) * residues * kHitShare;
+  return {nodes * residues * slowdown / kCellsPerSecond + hit_cells / kHitCellsPerSecond, 0, kStreamsPerGpu};
 }
 
 /// How much work a batch gets.

@@ -107,6 +107,15 @@ def compress(bench: Bench, library: Path) -> Path:
     return bench.inputs.once(f"{library.parent.name}-gzip{bench.inputs.gzip_level}", write) / "all.hmm.gz"
 
 
+def press(bench: Bench, library: Path) -> Path:
+    def write(folder: Path) -> None:
+        # hmmpress refuses repeated accessions.
+        (folder / "all.hmm").write_bytes(re.sub(rb"\nACC .*", b"", library.read_bytes()))
+        output_of("hmmpress", folder / "all.hmm")
+
+    return bench.inputs.once(f"{library.parent.name}-pressed", write) / "all.hmm"
+
+
 class Agreement:
     """The first run's hits. Each later run must find them with each copy of a profile, among the first's proteins."""
 
@@ -249,6 +258,29 @@ def one_profile_case(bench: Bench) -> Case:
     return Plan("one profile, one proteome", "abc", search, options="", ways=("stock", "auto")).case(bench)
 
 
+def few_proteins_case(bench: Bench) -> Case:
+    """HMMER's hmmscan gets its pressed files, made beforehand. We read the text."""
+
+    def work(count: int, agreement: Agreement, device: str, cores: int) -> Work:
+        proteins = write_proteins(bench, "few", count, partial(member_of, named(bench, "Pkinase")))
+        search = large_library(bench, proteins)
+        [library] = write_library(bench, "pfam", search, 1)
+        start: Command = ["warpseq-hmmscan", "--threads", cores]
+        if device == "peer":
+            start, library = ["hmmscan", "--cpu", cores], press(bench, library)
+        job = Job(
+            [[*start, "--tblout", "out.tbl", "--cut_ga", library, proteins]], partial(agreement.check, search, True)
+        )
+        return Work(job, count, f"{len(search.profiles) * search.copies:,} profiles, {counted(count, 'proteins')}")
+
+    runs = []
+    for count in (1, 3, 30):
+        sized = partial(work, count, Agreement())
+        for program, device in (("hmmscan", "peer"), ("warpseq-hmmscan", "auto")):
+            runs.append(Run(program, device, bench.cores, partial(sized, device, bench.cores), group=f"{count}"))
+    return Case("hmmscan, few proteins", "proteins/s", runs)
+
+
 def of_lengths(bench: Bench, lengths: range) -> list[bytes]:
     return [profile for profile in all_profiles(bench) if int(field(profile, "LENG")) in lengths]
 
@@ -305,6 +337,7 @@ CASES: dict[str, Callable[[Bench], Case]] = {
     "hmm-proteome-gzip": partial(proteome_case, True),
     "hmm-translate": translate_case,
     "hmm-one-profile": one_profile_case,
+    "hmm-few-proteins": few_proteins_case,
     "hmm-short": partial(shape_case, "profiles under 40 nodes", short_profiles),
     "hmm-long": partial(shape_case, "profiles over 1,500 nodes", long_profiles),
     "hmm-long-hits": partial(shape_case, "profiles over 1,500 nodes, and their members", long_hits),

@@ -24,7 +24,7 @@ from inputs import Inputs
 from measure import BenchmarkError, output_of, time_job, watch_device_memory, words
 
 COLUMNS = ["Case", "Program", "On", "Input", "Seconds", "Speed", "Against", "Memory", "Checked"]
-VERSION_FLAGS = {"blastp": "-version", "minibwa": "version", "hmmsearch": "-h"}
+VERSION_FLAGS = {"blastp": "-version", "minibwa": "version", "hmmsearch": "-h", "hmmscan": "-h"}
 
 
 def find_cases() -> dict[str, Callable[[Bench], Case]]:
