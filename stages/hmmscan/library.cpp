@@ -2,6 +2,8 @@
 
 #include "stages/hmmscan/library.hpp"
 
+#include <cstring>
+
 #include "libcore/cli/fail.hpp"
 #include "libcore/io/reading/text_source.hpp"
 #include "libcore/io/serial_inflater.hpp"
@@ -17,6 +19,14 @@ constexpr std::string_view kClosing = "\n//";
 /// More than the largest profile takes, so text of this size without a closing line is something else.
 constexpr size_t kMostProfileBytes = size_t{1024} * kMostNodes;
 
+/// `text` has one. Unlike `rfind`, this skips a vector at a time.
+size_t find_last_closing(std::string_view text) {
+  for (size_t end = text.size();; --end) {
+    end = static_cast<const char*>(memrchr(text.data(), '/', end)) + 1 - text.data();
+    if (text.substr(0, end).ends_with(kClosing)) return end - kClosing.size();
+  }
+}
+
 /// A piece's whole profiles, and the text around them.
 struct Piece {
   std::string_view head, body, tail;
@@ -26,7 +36,7 @@ struct Piece {
     const size_t first_closing = text.find(kClosing);
     if (first_closing == std::string_view::npos) return;
     const size_t begin = first_closing + kClosing.size();
-    const size_t end = last ? text.size() : text.rfind(kClosing) + kClosing.size();
+    const size_t end = last ? text.size() : find_last_closing(text) + kClosing.size();
     head = text.substr(0, begin);
     body = text.substr(begin, end - begin);
     tail = text.substr(end);

@@ -71,8 +71,10 @@ void configure(Profile& profile, Span<const NodeScores> chances, float first_mat
   std::array<float, kResidues> best_matches{};
   model.delete_floor = kWordHighest;
   for (int node = 0; node < model.length; ++node) {
-    std::ranges::transform(best_matches, profile.nodes[node].match, best_matches.begin(),
-                           [](float best, float score) { return std::max(best, score); });
+    const NodeScores scores = profile.nodes[node];
+    for (int code = 0; code < kResidues; ++code) {
+      best_matches[code] = scores.match[code] > best_matches[code] ? scores.match[code] : best_matches[code];
+    }
     model.lowest_entry = std::min(model.lowest_entry, to_word(profile.nodes[node].transition[kBM]));
     if (node == 0) continue;
     model.delete_floor = std::min(model.delete_floor, to_word(profile.nodes[node].transition[kBM]) -
