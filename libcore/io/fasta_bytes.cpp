@@ -37,7 +37,7 @@ size_t find_marks(std::string_view text, size_t place, std::vector<size_t>& mark
   return line_ends;
 }
 
-/// Each step closes up a vector over its first line feed, and stores all of its codes. If they are all of plain letters,
+/// Each step closes up a vector over its first line feed, and stores all of its codes. If those are plain letters,
 /// the next step need not wait for this one. If not, it keeps those before the odd byte, and looks at that one alone.
 ResidueCoder::Result encode_lines(const ResidueCoder& coder, std::string_view lines, uint8_t* codes) {
   const Bytes tag;

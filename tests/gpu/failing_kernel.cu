@@ -1,5 +1,5 @@
-// Preloaded into a stage, it queues a kernel that aborts before synchronisation number WARPSEQ_KERNEL_FAILS_AT. As after
-// any kernel's fault, all further CUDA calls of that process fail.
+// Preloaded into a stage, it queues a kernel that aborts before synchronisation number WARPSEQ_KERNEL_FAILS_AT.
+// As after any fault in a kernel, all further CUDA calls of that process fail.
 
 #include <cuda_runtime.h>
 #include <dlfcn.h>
