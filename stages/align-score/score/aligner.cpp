@@ -29,7 +29,7 @@ size_t most_host_sweeps(const Worker& worker) { return std::min(2 * worker.host_
 
 /// Rises with the length, in four steps for each doubling.
 uint32_t size_class(int length) {
-  const int shift = std::max(highest_bit(length), 4) - 2;
+  const int shift = highest_bit(length | 16) - 2;
   return 4 * shift + (length >> shift);
 }
 
