@@ -52,7 +52,7 @@ template <class Visit>
 WARPSEQ_INLINE void for_each_partner(const Context& context, const Region& region, const MateWindow& window,
                                      Span<const Region> mates, Visit visit) {
   const auto before = [&](uint32_t index) { return mates[index].position < window.places.begin; };
-  for (uint32_t index = seed::partition_index(mates.size(), before);
+  for (uint32_t index = partition_index(mates.size(), before);
        index < mates.size() && mates[index].position < window.places.end; ++index) {
     const Region& mate = mates[index];
     if (mate.redundant || context.reference.is_reverse(mate.position) != context.reference.is_reverse(window.origin)) {

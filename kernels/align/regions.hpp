@@ -95,7 +95,7 @@ struct FindFirstRegions {
   [[nodiscard]] WARPSEQ_HD size_t size() const { return firsts.size(); }
   WARPSEQ_HD void operator()(size_t read) const {
     firsts[read] =
-        seed::partition_index(sorted_keys.size(), [&](uint32_t index) { return key.read(sorted_keys[index]) < read; });
+        partition_index(sorted_keys.size(), [&](uint32_t index) { return key.read(sorted_keys[index]) < read; });
   }
 };
 

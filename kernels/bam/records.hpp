@@ -91,8 +91,7 @@ class RecordSpeller {
   }
 
   static WARPSEQ_HD uint32_t first_from(int64_t position, Span<const seed::Ambiguity> ambiguities) {
-    return seed::partition_index(ambiguities.size(),
-                                 [&](uint32_t at) { return ambiguities[at].position() < position; });
+    return partition_index(ambiguities.size(), [&](uint32_t at) { return ambiguities[at].position() < position; });
   }
 
   [[nodiscard]] WARPSEQ_HD uint8_t letter_at(int64_t position, Span<const seed::Ambiguity> ambiguities) const {

@@ -60,6 +60,22 @@ WARPSEQ_INLINE constexpr T round_up(T value, std::type_identity_t<T> multiple) {
   return divide_up(value, multiple) * multiple;
 }
 
+/// The first of `count` indices for which `is_before` is false; it is true for all before that and none after.
+/// The standard searches rest on `std::advance`, which nvcc silently leaves out of a kernel.
+template <class Predicate>
+WARPSEQ_INLINE uint32_t partition_index(size_t count, Predicate is_before) {
+  uint32_t low = 0;
+  for (auto high = static_cast<uint32_t>(count); low < high;) {
+    const uint32_t middle = low + (high - low) / 2;
+    if (is_before(middle)) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
 /// A bijection in which every input bit changes about half of the output bits.
 WARPSEQ_INLINE constexpr uint64_t mix_bits(uint64_t value) {
   value = (value ^ (value >> 30)) * 0xbf58476d1ce4e5b9ULL;

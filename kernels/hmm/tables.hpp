@@ -56,10 +56,8 @@ struct FillTables {
   Span<const Pair> pairs;  ///< in order of model
 
   [[nodiscard]] WARPSEQ_HD int count_nodes(size_t index, const Model& model) const {
-    const Pair* const end = pairs.data() + pairs.size();
-    const Pair* const first =
-        std::partition_point(pairs.data(), end, [&](const Pair& pair) { return pair.model < index; });
-    return first != end && first->model == index ? group.padded_length(model) : 0;
+    const size_t first = partition_index(pairs.size(), [&](uint32_t pair) { return pairs[pair].model < index; });
+    return first < pairs.size() && pairs[first].model == index ? group.padded_length(model) : 0;
   }
 
   WARPSEQ_INLINE void fill(const Model& model, int node) const {

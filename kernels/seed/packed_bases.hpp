@@ -60,19 +60,4 @@ WARPSEQ_INLINE int first_marked(uint64_t marks) { return (63 - highest_bit(marks
 /// The lower bit of base `index`.
 WARPSEQ_INLINE uint64_t mark_of(int index) { return 1ULL << (62 - 2 * index); }
 
-/// The first of `count` indices for which `is_before` is false; it is true for all before that and none after.
-template <class Predicate>
-WARPSEQ_INLINE uint32_t partition_index(size_t count, Predicate is_before) {
-  uint32_t low = 0;
-  for (auto high = static_cast<uint32_t>(count); low < high;) {
-    const uint32_t middle = low + (high - low) / 2;
-    if (is_before(middle)) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
-  return low;
-}
-
 }  // namespace warpseq::seed

@@ -32,7 +32,7 @@ Workload estimate_workload(const Options& options) {
   const double slowdown = 1 + 100 * std::min({options.msv_pvalue, options.viterbi_pvalue, 1.0});
   // With few profiles, the hits may be nearly all of the work. A wrong guess at their share then costs a second at
   // most.
-  constexpr double kHitShare = 0.2, kUsualNodes = 300, kHitCellsPerSecond = 2e8;
+  constexpr double kHitShare = 0.3, kUsualNodes = 300, kHitCellsPerSecond = 2e8;
   const double hit_cells = std::min(nodes, kUsualNodes) * residues * kHitShare;
   return {nodes * residues * slowdown / kCellsPerSecond + hit_cells / kHitCellsPerSecond, 0, kStreamsPerGpu};
 }
